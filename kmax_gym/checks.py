@@ -1,0 +1,139 @@
+"""The stated limits, and the checks that turn bad input into a `ValueError` that names its cause."""
+
+import difflib
+import functools
+import inspect
+import numbers
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_ARMS = 1_000_000
+MAX_VALUES = 100_000_000  # stored outcomes in one instance: support points, table cells or grid points
+MAX_HORIZON = 10**12
+MAX_SEED = 2**63 - 1
+
+
+def whole(name: str, value: Any, low: int, high: int) -> int:
+    """Return `value` as an int from `low` to `high`."""
+    is_whole = isinstance(value, numbers.Integral) or (isinstance(value, float) and value.is_integer())
+    if isinstance(value, bool) or not is_whole or not low <= value <= high:
+        raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, got {value!r}")
+    return int(value)
+
+
+def seed(name: str, value: Any) -> int:
+    """Return `value` as a seed."""
+    return whole(name, value, 0, MAX_SEED)
+
+
+def number(name: str, value: Any, low: float, high: float) -> float:
+    """Return `value` as a float from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not low <= float(value) <= high:
+        raise ValueError(f"{name} must be a number from {low:g} to {high:g}, got {value!r}")
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    """Return `value` as a bool. Text is refused, since "false" would count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
+
+
+def choice(name: str, value: Any, known: Iterable[str]) -> str:
+    """Return `value` if it is one of `known`, and otherwise suggest the nearest."""
+    known = list(known)
+    if isinstance(value, str) and value in known:
+        return value
+    by_lower = {each.lower(): each for each in known}
+    near = difflib.get_close_matches(str(value).lower(), by_lower, n=1)
+    hint = f" Did you mean {by_lower[near[0]]!r}?" if near else ""
+    listed = ", ".join(known[:40]) + (", ..." if len(known) > 40 else "")
+    raise ValueError(f"unknown {name} {value!r}.{hint} Known: {listed or 'none'}")
+
+
+def floats(name: str, values: Any) -> NDArray[np.float64]:
+    """Return `values` as a new array of floats."""
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
+        return np.array(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold real numbers in a regular shape: {error}") from None
+
+
+def unit(name: str, values: Any) -> NDArray[np.float64]:
+    """Return `values` as a new array of floats in [0, 1]."""
+    array = floats(name, values)
+    bad = ~((array >= 0) & (array <= 1))
+    if bad.any():
+        place = f" at index {', '.join(map(str, np.argwhere(bad)[0]))}" if array.ndim else ""
+        raise ValueError(f"{name} must lie in [0, 1], got {array[bad][0]}{place}")
+    return array
+
+
+def per_arm(name: str, values: NDArray[np.float64], n: int) -> NDArray[np.float64]:
+    """Spread one number over `n` arms, or check that there is one for each."""
+    if values.shape not in ((), (n,)):
+        raise ValueError(f"{name} must be one number or one for each of the {n} arms, got shape {values.shape}")
+    return np.broadcast_to(values, n).copy()
+
+
+def mask(name: str, values: Any, shape: tuple[int, ...] | None) -> NDArray[np.int8]:
+    """Return `values` as a new 0/1 array, of the given shape if there is one."""
+    small = isinstance(values, np.ndarray) and values.dtype.kind in "biu"
+    array = values if small else floats(name, values)
+    if shape is not None and array.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, with a 0 or 1 for each arm, got shape {array.shape}")
+    bad = (array != 0) & (array != 1)
+    if bad.any():
+        raise ValueError(f"{name} must hold only 0 and 1, got {array[bad][0]}")
+    return array.astype(np.int8, order="C")
+
+
+def arm_set(name: str, arms: Any, n: int) -> NDArray[np.uint32]:
+    """Return distinct arm indices in rising order."""
+    array = np.asarray(list(arms) if isinstance(arms, Iterable) else None)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise ValueError(f"{name} must be a list of arm indices, got {arms!r}")
+    if array.size and not 0 <= array.min() <= array.max() < n:
+        raise ValueError(f"{name} must be indices from 0 to {n - 1}, got {array.tolist()}")
+    distinct = np.unique(array).astype(np.uint32)
+    if len(distinct) < len(array):
+        raise ValueError(f"{name} must be distinct arm indices, not a 0/1 mask, got {array.tolist()}")
+    return distinct
+
+
+def names(values: Any, n: int | None = None) -> tuple[str, ...]:
+    """Return distinct arm names, `n` of them if it is given."""
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise ValueError(f"names must be a list with a name for each arm, got {values!r}")
+    texts = tuple(map(str, values))
+    if n is not None and len(texts) != n:
+        raise ValueError(f"got {len(texts)} names for {n} arms")
+    if len(set(texts)) < len(texts):
+        seen: set[str] = set()
+        repeated = next(text for text in texts if text in seen or seen.add(text))  # type: ignore[func-returns-value]
+        raise ValueError(f"arm names must be distinct, and {repeated!r} is repeated")
+    return texts
+
+
+def call(name: str, function: Callable[..., Any], options: Mapping[str, Any], *args: Any) -> Any:
+    """Call `function` with a user's options, refusing those that are unknown or missing."""
+    parameters = _parameters(function)[len(args) :]
+    if not any(each.kind is each.VAR_KEYWORD for each in parameters):
+        for key in options:
+            choice(f"{name} option", key, [each.name for each in parameters])
+    for each in parameters:
+        variable = each.kind in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+        if each.default is each.empty and each.name not in options and not variable:
+            raise ValueError(f"{name} needs the option {each.name!r}")
+    return function(*args, **options)
+
+
+@functools.lru_cache(maxsize=128)
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    return list(inspect.signature(function).parameters.values())

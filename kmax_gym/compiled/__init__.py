@@ -1,0 +1,1 @@
+"""What every kernel is built from: compile options, state passed by pointer, randomness and sorting."""

@@ -1,0 +1,70 @@
+"""Compile options, and a disk cache that notices edits to any file a kernel depends on."""
+
+import contextlib
+import functools
+import hashlib
+import importlib.util
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels never allocate, so they run without numba's reference counting, which would cost more than a round.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_FROM_IMPORT = re.compile(r"^from ([\w.]+) import", re.MULTILINE)
+
+
+def inline(function: Function) -> Function:
+    """Compile a helper that only kernels call. Its types come from the caller."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def dispatcher(function: Callable[..., Any], **options: bool) -> Any:
+    """Wrap `function` for compiling, cached under a digest of its module and all that it imports.
+
+    numba checks only the function's own file. It names cache files after `__qualname__`, so a digest
+    there makes an edit to any other source miss the cache too.
+    """
+    function.__qualname__ += "_" + source_digest(function.__module__)
+    return numba.njit(**_OPTIONS, **options)(function)
+
+
+def compile_cached(function: Any, signature: Any) -> Any:
+    """Compile a dispatcher for one signature, or load it from disk, and return numba's record of it."""
+    if not function.overloads:
+        with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
+            function.enable_caching()
+        function.compile(signature)
+    return function.overloads[signature.args]
+
+
+def source_digest(module: str) -> str:
+    """Hash a module with the modules of its own package and of this project that it imports."""
+    packages = {module.partition(".")[0], "kmax_gym", "kmax_agents"}
+    digests: dict[str, str] = {}
+    waiting = [module]
+    while waiting:
+        name = waiting.pop()
+        path = getattr(sys.modules.get(name), "__file__", None)
+        if name in digests or name.partition(".")[0] not in packages or not path or not os.path.isfile(path):
+            continue
+        digests[name], imported = _scan(name, path, os.stat(path).st_mtime_ns)
+        waiting += imported
+    return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:12]
+
+
+@functools.cache
+def _scan(name: str, path: str, modified: int) -> tuple[str, list[str]]:
+    module = sys.modules[name]
+    source = Path(path).read_text(encoding="utf-8")
+    imported = [importlib.util.resolve_name(each, module.__package__) for each in _FROM_IMPORT.findall(source)]
+    if not hasattr(module, "__path__"):  # a package also holds whichever submodules happen to be loaded
+        imported += [value.__name__ for value in vars(module).values() if isinstance(value, ModuleType)]
+    return hashlib.sha256(source.encode()).hexdigest(), imported

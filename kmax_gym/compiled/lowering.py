@@ -1,0 +1,127 @@
+"""Teaches numba to read a struct through its pointer: the compiler's half of `struct.py`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
+from numba.core.typeconv import Conversion
+from numba.core.typing.templates import AttributeTemplate, ConcreteTemplate, infer_getattr
+from numba.extending import NativeValue, lower_builtin, lower_cast, models, register_model, unbox
+
+_WORD = ir.IntType(64)
+
+
+class Slot(NamedTuple):
+    """Where a field starts in a struct's header of 64-bit words, and its numba type."""
+
+    word: int
+    type: Any
+
+
+class StructType(types.Type):
+    """A pointer to the header of a struct of class `owner`, or of a subclass."""
+
+    def __init__(self, owner: Any) -> None:
+        self.owner = owner
+        super().__init__(f"{owner.__module__}.{owner.__qualname__}")
+
+    @property
+    def key(self) -> Any:
+        return self.owner
+
+    def can_convert_to(self, typingctx: Any, other: Any) -> Any:
+        fits = isinstance(other, StructType) and issubclass(self.owner, other.owner)
+        return Conversion.safe if fits else None
+
+
+register_model(StructType)(models.OpaqueModel)
+
+
+@unbox(StructType)
+def _unbox(kind: StructType, address: Any, c: Any) -> Any:
+    pointer = c.pyapi.long_as_voidptr(address)
+    return NativeValue(pointer, is_error=c.pyapi.c_api_error())
+
+
+@lower_cast(StructType, StructType)
+def _upcast(context: Any, builder: Any, source: Any, target: Any, pointer: Any) -> Any:
+    return pointer
+
+
+@infer_getattr
+class _Members(AttributeTemplate):
+    key = StructType
+
+    def generic_resolve(self, kind: StructType, name: str) -> Any:
+        if name in kind.owner.slots:
+            return kind.owner.slots[name].type
+        if name in kind.owner.kernels:
+            whole = kind.owner.kernels[name].signature
+            case = whole.replace(args=whole.args[1:], recvr=whole.args[0])
+            template = type(name, (ConcreteTemplate,), {"key": (StructType, name), "cases": [case]})
+            return types.BoundFunction(template, case.recvr)
+        return None
+
+
+def _word(builder: Any, pointer: Any, word: int, held: Any) -> Any:
+    words = builder.bitcast(pointer, _WORD.as_pointer())
+    return builder.bitcast(builder.gep(words, [_WORD(word)], inbounds=True), held.as_pointer())
+
+
+def _load_fixed(builder: Any, pointer: Any, word: int, held: Any) -> Any:
+    """Load a word that only Python changes, which lets LLVM keep it in a register across stores."""
+    value = builder.load(_word(builder, pointer, word, held))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
+@lower_getattr_generic(StructType)
+def _get(context: Any, builder: Any, kind: StructType, pointer: Any, name: str) -> Any:
+    word, held = kind.owner.slots[name]
+    if isinstance(held, types.Number | types.Boolean):
+        return context.unpack_value(builder, held, _word(builder, pointer, word, context.get_data_type(held)))
+    if not isinstance(held, types.Array):
+        return _load_fixed(builder, pointer, word, context.get_value_type(held))
+    item = context.get_data_type(held.dtype)
+    size = _WORD(context.get_abi_sizeof(item))
+    shape = [_load_fixed(builder, pointer, word + 1 + axis, _WORD) for axis in range(held.ndim)]
+    strides = [size] if held.ndim == 1 else [builder.mul(size, shape[1]), size]
+    array = context.make_array(held)(context, builder)
+    data = _load_fixed(builder, pointer, word, item.as_pointer())
+    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None)
+    return array._getvalue()
+
+
+@lower_setattr_generic(StructType)
+def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    word, held = signature.args[0].owner.slots[name]
+    if not isinstance(held, types.Number | types.Boolean):
+        raise TypeError(f"a kernel can assign only to number fields, and {name!r} is not one")
+    value = context.cast(builder, args[1], signature.args[1], held)
+    context.pack_value(builder, held, value, _word(builder, args[0], word, context.get_data_type(held)))
+
+
+@functools.cache
+def register_method(name: str) -> Callable[..., Any]:
+    """Let kernels call the struct methods of this name: directly, or through the header if virtual."""
+
+    @lower_builtin((StructType, name), StructType, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        owner = signature.args[0].owner
+        if name not in owner.virtuals:
+            compiled = owner.kernels[name].compiled
+            context.add_linking_libs([compiled.library])
+            return context.call_internal(builder, compiled.fndesc, signature, args)
+        convention = context.call_conv
+        prototype = convention.get_function_type(signature.return_type, signature.args)
+        target = _load_fixed(builder, args[0], owner.virtuals[name], prototype.as_pointer())
+        status, result = convention.call_function(builder, target, signature.return_type, signature.args, args)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return result
+
+    return call

@@ -1,0 +1,90 @@
+"""Sorting and selection without allocation."""
+
+import numpy as np
+
+from kmax_gym.compiled.arrays import Floats, Indices, Mask
+from kmax_gym.compiled.jit import inline
+from kmax_gym.compiled.struct import Struct, kernel
+
+_SHORT = 16
+
+
+@inline
+def keep_largest(heap: Floats, size: int, x: float) -> None:
+    """Replace the least member of a min-heap, `heap[0]`, with the larger `x`."""
+    place = 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        if child + 1 < size:
+            child += heap[child + 1] < heap[child]
+        if heap[child] >= x:
+            break
+        heap[place] = heap[child]
+        place = child
+    heap[place] = x
+
+
+@inline
+def sort_arms(arms: Indices, size: int, blank: Mask) -> None:
+    """Sort distinct arms in place. `blank` has a zero for each arm, and is left so."""
+    if size * size <= 16 * len(blank):
+        for end in range(1, size):
+            arm, place = arms[end], end
+            while place > 0 and arms[place - 1] > arm:
+                arms[place] = arms[place - 1]
+                place -= 1
+            arms[place] = arm
+        return
+    for place in range(size):
+        blank[arms[place]] = 1
+    place = 0
+    for index in range(len(blank)):
+        if blank[index]:
+            arms[place], blank[index] = index, 0
+            place += 1
+
+
+class Sorter(Struct):
+    """Sorts arms by falling key, then by rising `rank`, in time linear for a nearly sorted list."""
+
+    rank: Indices
+    spare: Indices
+
+    def __init__(self, n: int) -> None:
+        self.rank = np.arange(n, dtype=np.uint32)
+        self.spare = np.zeros(n, np.uint32)
+
+    @kernel
+    def sort(self, arms: Indices, size: int, key: Floats) -> None:
+        for end in range(size):
+            arm, place = arms[end], end
+            while place % _SHORT and _precedes(arm, arms[place - 1], key, self.rank):
+                arms[place] = arms[place - 1]
+                place -= 1
+            arms[place] = arm
+        width = _SHORT
+        while width < size:
+            for middle in range(width, size, 2 * width):
+                if _precedes(arms[middle], arms[middle - 1], key, self.rank):
+                    self._merge(arms, middle - width, middle, min(middle + width, size), key)
+            width *= 2
+
+    @kernel
+    def _merge(self, arms: Indices, low: int, middle: int, high: int, key: Floats) -> None:
+        spare = self.spare
+        for place in range(low, middle):
+            spare[place] = arms[place]
+        left, right, place = low, middle, low
+        while left < middle:
+            if right < high and _precedes(arms[right], spare[left], key, self.rank):
+                arms[place] = arms[right]
+                right += 1
+            else:
+                arms[place] = spare[left]
+                left += 1
+            place += 1
+
+
+@inline
+def _precedes(a: int, b: int, key: Floats, rank: Indices) -> bool:
+    return key[a] > key[b] or (key[a] == key[b] and rank[a] < rank[b])

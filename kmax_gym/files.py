@@ -1,0 +1,75 @@
+"""Atomic writes, and the versioned archive that instances and agents are saved in."""
+
+import contextlib
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@contextlib.contextmanager
+def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
+    """Yield a file that replaces `path` once it is whole. On any failure `path` stays as it was."""
+    target = Path(path)
+    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(target)) from None
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def check_version(path: PathLike, kind: str, found: Any, known: int) -> None:
+    """Refuse a stored format that is newer than this release."""
+    if not isinstance(found, int) or found < 1:
+        raise ValueError(f"{path} is damaged: its format version is {found!r}")
+    if found > known:
+        raise ValueError(
+            f"{path} has {kind} format version {found}, and this kmax-gym reads up to {known}: upgrade kmax-gym"
+        )
+
+
+def write_archive(
+    path: PathLike, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Any]
+) -> None:
+    """Write a NumPy `.npz` archive of plain arrays and one JSON header."""
+    text = json.dumps({"format": f"kmax-gym {kind}", "version": version, **header})
+    with atomic_write(path) as file:
+        np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+def read_archive(path: PathLike, kind: str, version: int) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Read the header and arrays of an archive. Nothing in it is unpickled."""
+    try:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            arrays = {name: archive[name] for name in archive.files}
+        header = json.loads(arrays.pop("header").tobytes())
+        found = header["format"]
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        EOFError,
+        IsADirectoryError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise ValueError(f"{path} is not a kmax-gym {kind} file, or it is damaged ({error})") from None
+    if found != f"kmax-gym {kind}":
+        raise ValueError(f"{path} is a {found} file, not a kmax-gym {kind} file")
+    check_version(path, kind, header.get("version"), version)
+    return header, arrays

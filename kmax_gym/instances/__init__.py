@@ -1,0 +1,1 @@
+"""Instances: the distributions of the arms' outcomes."""

@@ -1,0 +1,51 @@
+"""What the environment and the oracles ask of any kind of arms."""
+
+import math
+
+from kmax_gym.compiled.arrays import Floats, Indices, Mask
+from kmax_gym.compiled.struct import Struct, kernel, virtual
+
+
+class Arms(Struct):
+    """Arms to draw from, and a set of them that grows one arm at a time.
+
+    `worth` is the expected maximum of the arms pushed since `clear`. `cost` is about how many numbers
+    `gain` reads, which turns a work limit into a count of nodes.
+    """
+
+    n: int
+    cost: int
+    worth: float
+
+    @virtual
+    def draw(self, key: int, slots: Indices, size: int, arm_at: Indices, out: Floats) -> None:
+        """Draw the outcome of `arm_at[slot]` for each slot, as a function of the round's key and the slot."""
+
+    @virtual
+    def clear(self) -> None:
+        """Empty the set."""
+
+    @virtual
+    def push(self, arm: int) -> None:
+        """Add an arm to the set."""
+
+    @virtual
+    def gain(self, arm: int) -> float:
+        """Return what pushing `arm` would add to `worth`."""
+        return math.nan
+
+    @virtual
+    def tangent(self, chosen: Indices, size: int, available: Mask, score: Floats) -> float:
+        """Return `base` and fill `score` so that no available set is worth over `base` plus its scores.
+
+        The bound should be close for sets like `chosen`, which is the set now pushed.
+        """
+        return math.nan
+
+    @kernel
+    def gather(self, chosen: Indices, size: int) -> float:
+        """Make `chosen` the set, and return its worth."""
+        self.clear()
+        for place in range(size):
+            self.push(chosen[place])
+        return self.worth

@@ -1,0 +1,203 @@
+"""The public `Instance`: an immutable set of named arms."""
+
+import dataclasses
+import functools
+import hashlib
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmax_gym import checks
+from kmax_gym.compiled.arrays import Floats, Indices
+from kmax_gym.compiled.random import SHUFFLE, Stream
+from kmax_gym.files import PathLike, read_archive, write_archive
+from kmax_gym.instances.continuous import Continuous
+from kmax_gym.instances.finite import Finite
+from kmax_gym.instances.law import Law, Outcomes
+from kmax_gym.instances.replay import Replay
+
+FORMAT_VERSION = 1
+_LAWS: dict[str, type[Law]] = {law.kind: law for law in (Finite, Continuous, Replay)}
+
+
+@dataclasses.dataclass(frozen=True)
+class Scale:
+    """The data's own units: `worst` became outcome 0 and `best` outcome 1."""
+
+    worst: float = 0.0
+    best: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.worst) and math.isfinite(self.best)) or self.worst == self.best:
+            raise ValueError(f"a scale needs two different finite ends, got {self.worst} and {self.best}")
+
+    def __str__(self) -> str:
+        return f"{self.worst:g} is outcome 0 and {self.best:g} is outcome 1"
+
+
+class Instance:
+    """Arms with outcomes in [0, 1]. Make one with `binary`, `categorical`, `continuous`, `replay` or `load`."""
+
+    def __init__(self, law: Law, names: Iterable[str] | None = None, scale: Scale | None = None) -> None:
+        if not isinstance(law, Law):
+            raise ValueError("make an Instance with Instance.binary, .categorical, .continuous or .replay")
+        means = law.means()
+        means.flags.writeable = False
+        self.law: Law
+        self.means: Floats
+        self.scale: Scale
+        vars(self).update(law=law, means=means, scale=scale or Scale())
+        if names is not None:
+            vars(self)["names"] = checks.names(names, len(means))
+
+    @classmethod
+    def binary(cls, p: ArrayLike, v: ArrayLike, names: Iterable[str] | None = None) -> Self:
+        """Arm i pays `v[i]` with probability `p[i]`, and otherwise 0."""
+        prob, value = checks.unit("p", p), checks.unit("v", v)
+        if prob.ndim != 1 or prob.shape != value.shape:
+            raise ValueError(f"p and v must be lists of equal length, got shapes {prob.shape} and {value.shape}")
+        return cls(Finite(np.arange(len(prob) + 1, dtype=np.int64), value, prob), names)
+
+    @classmethod
+    def categorical(cls, values: Any, probs: Any, names: Iterable[str] | None = None) -> Self:
+        """Arm i pays `values[i][j]` with probability `probs[i][j]`. The remaining mass is on 0."""
+        try:
+            sizes, others = [len(row) for row in values], [len(row) for row in probs]
+        except TypeError:
+            raise ValueError("values and probs must each hold one list for each arm") from None
+        n = checks.whole("the number of arms", len(sizes), 1, checks.MAX_ARMS)
+        checks.whole("the number of values", sum(sizes), 0, checks.MAX_VALUES)
+        if sizes != others:
+            raise ValueError("values and probs must have equal lengths, for all arms and within each")
+        value = checks.unit("values", np.concatenate([checks.floats("values", row) for row in values]))
+        prob = checks.unit("probs", np.concatenate([checks.floats("probs", row) for row in probs]))
+        if value.ndim != 1 or prob.ndim != 1:
+            raise ValueError("values and probs must each hold one flat list for each arm")
+        return cls(Finite.from_atoms(n, np.repeat(np.arange(n), sizes), value, prob), names)
+
+    @classmethod
+    def continuous(cls, distributions: Sequence[Any], names: Iterable[str] | None = None) -> Self:
+        """Arm i is drawn from a frozen scipy distribution on [0, 1]. Expected rewards are right to 1e-6."""
+        if not isinstance(distributions, Iterable):
+            raise ValueError("distributions must be a list with one frozen scipy distribution for each arm")
+        return cls(Continuous.from_distributions(list(distributions)), names)
+
+    @classmethod
+    def replay(cls, rows: Any, names: Iterable[str] | None = None, scale: Scale | None = None) -> Self:
+        """Each round draws one row of an array, DataFrame or sparse matrix that has a column for each arm."""
+        return cls(Replay.from_table(rows), getattr(rows, "columns", None) if names is None else names, scale)
+
+    @property
+    def n(self) -> int:
+        """The number of arms."""
+        return len(self.means)
+
+    @functools.cached_property
+    def names(self) -> tuple[str, ...]:
+        """The arms' names; their indices if none were given."""
+        return tuple(map(str, range(self.n)))
+
+    @functools.cached_property
+    def outcomes(self) -> Outcomes:
+        """Whether each arm has one non-zero value ("binary"), several ("finite") or a density."""
+        return self.law.outcomes
+
+    @property
+    def rows(self) -> int | None:
+        """The number of rows that are replayed, or `None` for independent arms."""
+        return int(self.law.rows[0]) if isinstance(self.law, Replay) else None
+
+    @property
+    def p(self) -> Floats:
+        """Each binary arm's chance to pay."""
+        return self._finite("binary").prob
+
+    @property
+    def v(self) -> Floats:
+        """Each binary arm's value."""
+        return self._finite("binary").value
+
+    @property
+    def values(self) -> list[Floats]:
+        """Each arm's values, rising."""
+        law = self._finite("binary", "finite")
+        return [part[::-1] for part in np.split(law.value, law.start[1:-1])]
+
+    @property
+    def probs(self) -> list[Floats]:
+        """The probabilities of each arm's `values`."""
+        law = self._finite("binary", "finite")
+        return [part[::-1] for part in np.split(law.prob, law.start[1:-1])]
+
+    def _finite(self, *allowed: str) -> Finite:
+        law = self.independent().law
+        if self.outcomes not in allowed or not isinstance(law, Finite):
+            raise ValueError(f"this needs {' or '.join(allowed)} arms, and these are {self.outcomes}")
+        return law
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """A digest of the distributions, names and scale."""
+        digest = hashlib.sha256(repr((self.law.kind, self.names, *map(float, vars(self.scale).values()))).encode())
+        for array in self.law.arrays().values():
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()[:16]
+
+    def expected_reward(self, arms: Iterable[int]) -> float:
+        """Return the expected maximum of these arms, by index: equation 3.1, for any kind of arms."""
+        chosen = checks.arm_set("arms", arms, self.n)
+        if not len(chosen):
+            return 0.0
+        return self.law.take(chosen).compile().gather(np.arange(len(chosen), dtype=np.uint32), len(chosen))
+
+    def independent(self) -> Self:
+        """Return the same arms with no correlation between them."""
+        return type(self)(self.law.marginals(), self.names, self.scale) if isinstance(self.law, Replay) else self
+
+    def reordered(self, order: Indices) -> Self:
+        """Return an instance whose arm i is this one's arm `order[i]`."""
+        checks.arm_set("order", order, self.n)
+        return type(self)(self.law.take(np.asarray(order)), [self.names[arm] for arm in order], self.scale)
+
+    def shuffled(self, seed: int) -> Self:
+        """Return the arms in the order that an env's `shuffle_seed` gives them."""
+        order = np.zeros(self.n, np.uint32)
+        Stream(checks.seed("seed", seed), SHUFFLE).permute(order)
+        return self.reordered(order)
+
+    def save(self, path: PathLike) -> None:
+        """Write a versioned file with no pickle in it, atomically."""
+        header = {"law": self.law.kind, "names": self.names, "scale": [self.scale.worst, self.scale.best]}
+        write_archive(path, "instance", FORMAT_VERSION, header, self.law.arrays())
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a file written by `save` or by `kmax-gym import`."""
+        header, arrays = read_archive(path, "instance", FORMAT_VERSION)
+        try:
+            return cls(_LAWS[header["law"]](**arrays), header["names"], Scale(*header["scale"]))
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is damaged: {error}") from None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("an Instance is immutable")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.law, vars(self).get("names"), self.scale)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Instance) and self.fingerprint == other.fingerprint
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+    def __repr__(self) -> str:
+        model = "independent" if self.rows is None else f"replayed from {self.rows:,} rows"
+        scale = "" if self.scale == Scale() else f"; {self.scale}"
+        return f"<Instance: {self.n:,} {self.outcomes} arms, {model}{scale}>"

@@ -1,0 +1,82 @@
+"""The exact dynamic programme for independent binary arms (Du, Srikant and Chen, ICLR 2024)."""
+
+import numpy as np
+
+from kmax_gym.compiled.arrays import Floats, Indices, Mask
+from kmax_gym.compiled.sorting import Sorter, keep_largest
+from kmax_gym.compiled.struct import kernel
+from kmax_gym.instances.independent import IndependentArms
+from kmax_gym.oracles.oracle import Oracle
+
+
+class DynamicProgramme(Oracle):
+    """Over arms by falling value, F[i][j] = max(F[i+1][j], p_i v_i + (1 - p_i) F[i+1][j-1]).
+
+    The best sets for j and j + 1 slots are nested, so an arm's choices come down to `needs`: the fewest
+    free slots at which it is taken. Slots behind an arm that pays for sure go to the next highest values.
+    """
+
+    arms: IndependentArms
+    sorter: Sorter
+    by_value: Indices
+    needs: Indices
+    row: Floats
+
+    def __init__(self, arms: IndependentArms, k: int) -> None:
+        super().__init__(arms.n, k)
+        self.arms, self.sorter = arms, Sorter(arms.n)
+        self.by_value, self.needs = self.priority.copy(), self.priority.copy()
+        self.row = np.zeros(k + 1)
+
+    @kernel
+    def restart(self) -> None:
+        for place in range(len(self.priority)):
+            self.by_value[place] = self.priority[place]
+            self.sorter.rank[self.priority[place]] = place
+        self.arms.reordered = True
+
+    @kernel
+    def solve(self, available: Mask, out: Indices) -> int:
+        if self.arms.reordered:
+            self.sorter.sort(self.by_value, self.arms.n, self.arms.value)
+            self.arms.reordered = False
+        count, k = self._shortlist(available, out), self.k
+        if count <= k:
+            return count
+        row, needs = self.row, self.needs
+        for slots in range(k + 1):
+            row[slots] = 0.0
+        for place in range(count - 1, -1, -1):
+            miss = self.arms.below[out[place]]
+            mean, fewest, before = (1.0 - miss) * self.arms.value[out[place]], k + 1, 0.0
+            for slots in range(1, k + 1):
+                take, before = mean + miss * before, row[slots]
+                fewest = min(fewest, slots if take >= before else k + 1)
+                row[slots] = max(take, before)
+            needs[place] = min(fewest, count - place)
+        size = 0
+        for place in range(count):
+            out[size] = out[place]
+            size += k - size >= needs[place]
+        return size
+
+    @kernel
+    def _shortlist(self, available: Mask, out: Indices) -> int:
+        """List by falling value the arms that may be needed: one is not if k before it have as high a mean."""
+        value, below, k, means = self.arms.value, self.arms.below, self.k, self.row
+        count, floor, sure = 0, -1.0, False
+        for slot in range(k):
+            means[slot] = floor
+        for arm in self.by_value:
+            if value[arm] <= floor:
+                break
+            mean = (1.0 - below[arm]) * value[arm]
+            if available[arm] and mean > floor:
+                out[count] = arm
+                count += 1
+                sure |= below[arm] == 0.0
+                if sure and count >= k:
+                    break
+                keep_largest(means, k, mean)
+                floor = means[0]
+        return count

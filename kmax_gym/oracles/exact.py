@@ -1,0 +1,128 @@
+"""Exact branch and bound, for any arms."""
+
+import numpy as np
+
+from kmax_gym.compiled.arrays import Floats, Indices, Ints, Mask
+from kmax_gym.compiled.sorting import Sorter, keep_largest
+from kmax_gym.compiled.struct import kernel
+from kmax_gym.instances.arms import Arms
+from kmax_gym.oracles.greedy import Greedy
+from kmax_gym.oracles.oracle import TOLERANCE, Oracle
+
+
+class BranchAndBound(Oracle):
+    """Starts from the greedy set, then proves it best or finds a better one.
+
+    Two bounds prune. The linear one is `Arms.tangent` at the greedy set, and also orders the `queue` of
+    arms. The other holds as the reward is submodular: r more arms add at most the r highest gains.
+    A node is one gain computed. After `max_nodes` the search stops, and `slack` covers what is left.
+
+    At each depth of the search, the places `next` to `end` of the queue are still to be tried; the bound
+    for place j is `bounds[offset + j]`, and `linear` is the linear bound's value for the `path` so far.
+    """
+
+    arms: Arms
+    greedy: Greedy
+    sorter: Sorter
+    max_nodes: int
+    nodes: int
+    best: float
+    count: int
+    score: Floats
+    queue: Indices
+    running: Floats
+    path: Indices
+    next: Ints
+    end: Ints
+    offset: Ints
+    linear: Floats
+    bounds: Floats
+    heap: Floats
+
+    def __init__(self, arms: Arms, k: int, max_nodes: int) -> None:
+        n = arms.n
+        super().__init__(n, k)
+        self.arms, self.greedy, self.sorter, self.max_nodes = arms, Greedy(arms, k), Sorter(n), max_nodes
+        self.greedy.priority = self.priority
+        self.score, self.running = np.zeros((2, n + 1))
+        self.queue, self.path = np.zeros((2, n), np.uint32)
+        self.next, self.end, self.offset = np.zeros((3, k), np.int64)
+        self.linear, self.heap = np.zeros((2, k))
+        self.bounds = np.zeros(min(n * k, max_nodes + n) if k < n else 1)
+
+    @kernel
+    def restart(self) -> None:
+        for place in range(len(self.priority)):
+            self.sorter.rank[self.priority[place]] = place
+
+    @kernel
+    def solve(self, available: Mask, out: Indices) -> int:
+        self.greedy.k = self.k
+        size = self.greedy.solve(available, out)
+        self.count, self.slack, self.nodes = self.list_available(available, self.queue), 0.0, 0
+        if self.count > size > 1:
+            self.best = self.arms.gather(out, size)
+            self.linear[0] = self.arms.tangent(out, size, available, self.score)
+            self.sorter.sort(self.queue, self.count, self.score)
+            for place in range(self.count):
+                self.running[place + 1] = self.running[place] + self.score[self.queue[place]]
+            if self.linear[0] + self.running[size] > self.best + TOLERANCE:
+                self._search(out)
+        return size
+
+    @kernel
+    def _search(self, out: Indices) -> None:
+        self.arms.clear()
+        depth, pushed, first = 0, 0, 0
+        while True:
+            self.expand(depth, first, out)
+            while depth >= 0 and not self._has_child(depth):
+                depth -= 1
+            if depth < 0 or self.nodes >= self.max_nodes:
+                break
+            first = self.next[depth] = self.next[depth] + 1
+            arm = self.path[depth] = self.queue[first - 1]
+            if pushed != depth:
+                self.arms.gather(self.path, depth)
+            self.arms.push(arm)
+            depth = pushed = depth + 1
+            self.linear[depth] = self.linear[depth - 1] + self.score[arm]
+        for level in range(depth + 1):
+            for place in range(self.next[level], self.end[level]):
+                self.slack = max(self.slack, self.bounds[self.offset[level] + place] - self.best)
+
+    @kernel
+    def _has_child(self, depth: int) -> bool:
+        while self.next[depth] < self.end[depth]:
+            if self.bounds[self.offset[depth] + self.next[depth]] > self.best + TOLERANCE:
+                return True
+            self.next[depth] += 1
+        return False
+
+    @kernel
+    def expand(self, depth: int, first: int, out: Indices) -> None:
+        """Bound each way to extend the pushed path by an arm at or after place `first`."""
+        more, running, heap = self.k - depth - 1, self.running, self.heap
+        needed = self.best + TOLERANCE - self.linear[depth] - (running[first + more] - running[first])
+        end = first + more
+        while end < self.count and self.score[self.queue[end]] > needed:
+            end += 1
+        offset = (self.offset[depth - 1] + self.end[depth - 1] if depth else 0) - first
+        self.offset[depth], self.next[depth], self.end[depth] = offset, first, end - more if more else first
+        self.nodes += end - first
+        rest = 0.0
+        for slot in range(more):
+            heap[slot] = 0.0
+        for place in range(end - 1, first - 1, -1):
+            gain = self.arms.gain(self.queue[place])
+            worth = self.arms.worth + gain
+            if not more and worth > self.best + TOLERANCE:
+                self.best, out[depth] = worth, self.queue[place]
+                for slot in range(depth):
+                    out[slot] = self.path[slot]
+            if more and place < end - more:
+                linear = self.linear[depth] + running[place + more + 1] - running[place]
+                self.bounds[offset + place] = min(worth + rest, linear)
+            if more and gain > heap[0]:
+                rest += gain - heap[0]
+                keep_largest(heap, more, gain)

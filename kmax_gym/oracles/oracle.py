@@ -1,0 +1,42 @@
+"""What every compiled oracle offers."""
+
+import numpy as np
+
+from kmax_gym.compiled.arrays import Indices, Mask
+from kmax_gym.compiled.struct import Struct, kernel, virtual
+
+TOLERANCE = 1e-12  # worths this close count as equal
+
+
+class Oracle(Struct):
+    """Picks up to `k` available arms. Of equal arms it takes the one that comes first in `priority`.
+
+    After `solve`, no available set is worth more than the picked one plus `slack`. `solve` is a function of
+    the arms, the mask and the priority alone, so that results reproduce.
+    """
+
+    k: int
+    priority: Indices
+    slack: float
+
+    def __init__(self, n: int, k: int) -> None:
+        self.k = k
+        self.priority = np.arange(n, dtype=np.uint32)
+
+    @virtual
+    def solve(self, available: Mask, out: Indices) -> int:
+        """Write the picked arms to `out`, which has room for n, and return how many there are."""
+        return 0
+
+    @virtual
+    def restart(self) -> None:
+        """Take note of a new `priority`."""
+
+    @kernel
+    def list_available(self, available: Mask, out: Indices) -> int:
+        """Write the available arms to `out` by priority, and return how many there are."""
+        count = 0
+        for arm in self.priority:
+            out[count] = arm
+            count += available[arm]
+        return count

@@ -1,0 +1,34 @@
+"""Gymnasium environments for k-MAX bandits. Importing the package registers the `KMax-*` ids."""
+
+from kmax_gym import availability, families, oracles
+from kmax_gym.envs.env import KMaxEnv
+from kmax_gym.envs.registration import ENV_IDS, register
+from kmax_gym.envs.vector import KMaxVectorEnv
+from kmax_gym.gaps import Gaps, gaps
+from kmax_gym.instances.finite import from_hazards, to_hazards
+from kmax_gym.instances.instance import Instance, Scale
+from kmax_gym.instances.presets import PRESETS, preset
+from kmax_gym.problem import Problem
+from kmax_gym.rewards import CustomReward
+
+__version__ = "0.1.0"
+__all__ = [
+    "ENV_IDS",
+    "PRESETS",
+    "CustomReward",
+    "Gaps",
+    "Instance",
+    "KMaxEnv",
+    "KMaxVectorEnv",
+    "Problem",
+    "Scale",
+    "availability",
+    "families",
+    "from_hazards",
+    "gaps",
+    "oracles",
+    "preset",
+    "to_hazards",
+]
+
+register()

@@ -1,0 +1,65 @@
+"""Text and pictures of the last round. They show the feedback and the regret, never the arms' parameters."""
+
+from typing import Any
+
+import numpy as np
+
+from kmax_gym.engine.simulator import ResetNeeded, Simulator
+
+RENDER_MODES = ("ansi", "rgb_array")
+_SHOWN = 24  # of more arms, the played ones come first
+
+
+def render(simulator: Simulator, copy: int, mode: str | None) -> Any:
+    """Return a copy's frame: a string, an RGB array, or `None` with no mode."""
+    if mode is None:
+        return None
+    if not simulator.episodes:
+        raise ResetNeeded("call reset() before render()")
+    game, names = simulator.game, simulator.original_names
+    slots = np.sort(np.argsort(-game.played[copy], kind="stable")[:_SHOWN])
+    labels = [printable(names[game.arm_at[slot]]) for slot in slots]
+    available, played, revealed = game.observation[copy, : 3 * game.n].reshape(3, -1)[:, slots]
+    title = (
+        f"round {game.t[copy]:,} of {simulator.problem.horizon:,}   "
+        f"reward {game.value[copy]:.3g}   total regret {game.total_regret[copy]:.2f}"
+    )
+    if game.n > _SHOWN:
+        title += f"   ({_SHOWN} of {game.n:,} arms)"
+    won = slots == game.winner[copy]
+    return (_text if mode == "ansi" else _picture)(title, labels, available > 0, played > 0, won, revealed)
+
+
+def printable(name: str) -> str:
+    """Spell out control characters, so that a name cannot steer a terminal."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in name)
+
+
+def _text(title: str, labels: list[str], available: Any, played: Any, won: Any, revealed: Any) -> str:
+    width = max(3, *map(len, labels))
+    lines = [title, f"{'arm':<{width}}  played  outcome  next round"]
+    for place, label in enumerate(labels):
+        role = "winner" if won[place] else "yes" if played[place] else ""
+        outcome = f"{revealed[place]:.3g}" if revealed[place] else ""
+        lines.append(f"{label:<{width}}  {role:<6}  {outcome:<7}  {'available' if available[place] else 'away'}")
+    return "\n".join(lines) + "\n"
+
+
+def _picture(title: str, labels: list[str], available: Any, played: Any, won: Any, revealed: Any) -> np.ndarray:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(6.4, 4), dpi=100, layout="constrained")
+    canvas, axes, places = FigureCanvasAgg(figure), figure.subplots(), np.arange(len(labels))
+    axes.bar(places, played, color="#d6e6f4", label="played")
+    axes.bar(places, revealed * ~won, width=0.5, color="#0072b2", label="outcome")
+    axes.bar(places, revealed * won, width=0.5, color="#e69f00", label="winner")
+    axes.plot(places[~available], np.full((~available).sum(), -0.05), "x", color="0.3", label="away next round")
+    short = [label if len(label) <= 24 else label[:23] + "…" for label in labels]
+    axes.set_xticks(places, short, rotation=90 * (max(map(len, short)) > 3), parse_math=False, fontsize=9)
+    axes.set(ylim=(-0.1, 1), xlim=(-0.6, len(labels) - 0.4), ylabel="revealed outcome")
+    axes.set_title(title, fontsize=10)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    canvas.draw()
+    return np.array(canvas.buffer_rgba())[..., :3].copy()

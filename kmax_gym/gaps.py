@@ -1,0 +1,76 @@
+"""The gaps that the papers' regret bounds are stated in, by enumeration."""
+
+import dataclasses
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from kmax_gym.engine.referee import referee_for
+from kmax_gym.instances.source import Source, fixed
+from kmax_gym.oracles.oracle import TOLERANCE
+from kmax_gym.problem import Problem
+
+MAX_SETS = 2**20
+MAX_VOLATILE_ARMS = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Gaps:
+    """How far the best and the worst suboptimal set trail a best one. With none, infinity and 0."""
+
+    smallest: float
+    largest: float
+
+    @property
+    def ratio(self) -> float:
+        """The volatile paper's sigma."""
+        return self.largest / self.smallest
+
+
+def gaps(
+    instance: Source,
+    k: int,
+    *,
+    volatile: bool = False,
+    at_most: bool = False,
+    reward: Any = "max",
+    costs: Any = None,
+) -> Gaps:
+    """Return the gaps among all arms or, if `volatile`, the extremes over every set of available arms."""
+    instance = fixed(instance)
+    problem = Problem(instance.n, k, 1, "semi-bandit", reward, costs, instance.outcomes, at_most, volatile)
+    n, k = problem.n, problem.k
+    if volatile and n > MAX_VOLATILE_ARMS:
+        raise ValueError(f"gaps over all sets of available arms need at most {MAX_VOLATILE_ARMS} arms, got {n}")
+    sizes = range(k + 1) if at_most else [k]
+    if any(min(size, n - size) > 20 for size in sizes) or sum(math.comb(n, size) for size in sizes) > MAX_SETS:
+        raise ValueError(f"gaps need every set, and {n:,} arms with k = {k} make more than {MAX_SETS:,}")
+    referee, worths, masks = referee_for(instance, problem), [], []
+    for arms in itertools.chain.from_iterable(itertools.combinations(range(n), size) for size in sizes):
+        chosen = np.array(arms, np.uint32)
+        custom = problem.reward_kind == "custom"
+        worths.append(problem.reward.pay(chosen, instance.means) if custom else referee.measure(chosen, len(arms)))
+        masks.append(sum(1 << arm for arm in arms) if volatile else 0)
+    if volatile:
+        best, second, worst = _over_all_masks(n, np.array(masks), np.array(worths))
+    else:
+        top = max(worths)
+        runner_up = max((worth for worth in worths if worth < top - TOLERANCE), default=-math.inf)
+        best, second, worst = np.array([[top], [runner_up], [min(worths)]])
+    bad = second > -math.inf
+    return Gaps(float((best[bad] - second[bad]).min(initial=math.inf)), float((best[bad] - worst[bad]).max(initial=0)))
+
+
+def _over_all_masks(n: int, masks: np.ndarray, worths: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each mask, find the best, the best suboptimal and the worst worth of its subsets, bit by bit."""
+    best, second, worst = np.full(2**n, -math.inf), np.full(2**n, -math.inf), np.full(2**n, math.inf)
+    best[masks] = worst[masks] = worths
+    for bit in range(n):
+        (b0, b1), (s0, s1), (w0, w1) = (x.reshape(-1, 2, 2**bit).swapaxes(0, 1) for x in (best, second, worst))
+        lower = np.minimum(b0, b1)
+        np.maximum(b0, b1, out=b1)
+        s1[...] = np.maximum(np.maximum(s0, s1), np.where(lower < b1 - TOLERANCE, lower, -math.inf))
+        np.minimum(w0, w1, out=w1)
+    return best, second, worst

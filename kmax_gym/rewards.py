@@ -1,0 +1,78 @@
+"""Rewards that users bring: R(arms, means), paired with its oracle."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from kmax_gym import checks
+from kmax_gym.compiled.arrays import Floats, Indices, Mask
+
+UserOracle: TypeAlias = Callable[[Floats, Any], Any]
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+@dataclasses.dataclass(frozen=True)
+class CustomReward:
+    """`function(arms, means)` is what a set pays, and `oracle(means, available)` returns a best set.
+
+    `arms` holds indices, `means` has every arm's mean outcome and `available` is a boolean mask. The oracle
+    returns indices or a boolean mask. Both see the arms in the instance's own order, whatever the env's
+    `shuffle_seed`. `bounds` are the least and the most that a round can pay.
+    """
+
+    function: Callable[[Any, Floats], float]
+    oracle: UserOracle
+    bounds: tuple[float, float] = (-_LARGEST, _LARGEST)
+
+    def __post_init__(self) -> None:
+        if not (callable(self.function) and callable(self.oracle)):
+            raise ValueError("a custom reward needs two functions: R(arms, means) and oracle(means, available)")
+        ends = checks.floats("bounds", self.bounds)
+        if ends.shape != (2,) or not -_LARGEST <= ends[0] < ends[1] <= _LARGEST:
+            raise ValueError(f"bounds must be two finite numbers (low, high), got {self.bounds!r}")
+
+    def pay(self, arms: Indices, means: Floats) -> float:
+        """Return the checked reward of `arms`. The empty set pays 0."""
+        if not len(arms):
+            return 0.0
+        return checks.number("the custom reward", self.function(arms.astype(np.int64), means), *self.bounds)
+
+    def reordered(self, order: Indices) -> "CustomReward":
+        """Return this reward for callers whose arm i is arm `order[i]`."""
+        view = _Reordered(self, order.astype(np.int64), np.argsort(order))
+        return CustomReward(view.function, view.oracle, self.bounds)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Reordered:
+    reward: CustomReward
+    arm_at: np.ndarray
+    slot_of: np.ndarray
+
+    def function(self, slots: Any, means: Floats) -> float:
+        return self.reward.function(np.sort(self.arm_at[slots]), means[self.slot_of])
+
+    def oracle(self, means: Floats, available: Any) -> Any:
+        return self.slot_of[_indices(self.reward.oracle(means[self.slot_of], available[self.slot_of]), len(means))]
+
+
+def _indices(answer: Any, n: int) -> Indices:
+    if getattr(answer, "dtype", None) == np.bool_ and answer.shape == (n,):
+        answer = np.flatnonzero(answer)
+    return checks.arm_set("the oracle's answer", answer, n)
+
+
+def ask(oracle: UserOracle, means: Floats, available: Mask, k: int, at_most: bool) -> Indices:
+    """Call a user's oracle, and refuse an answer that is not a legal set."""
+    count = int(np.count_nonzero(available))
+    if not count:
+        return np.zeros(0, np.uint32)
+    arms = _indices(oracle(means.copy(), available.astype(bool)), len(means))
+    if not available[arms].all():
+        raise ValueError(f"the oracle returned unavailable arms: {arms[available[arms] == 0].tolist()}")
+    if len(arms) > k or (not at_most and len(arms) < min(k, count)):
+        wanted = f"at most {k}" if at_most else f"{min(k, count)} (pass at_most=True to allow fewer)"
+        raise ValueError(f"the oracle returned {len(arms)} arms, and must return {wanted}")
+    return arms

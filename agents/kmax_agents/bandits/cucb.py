@@ -1,0 +1,92 @@
+"""Algorithm 3.1 of Wang, Chen and Vojnović (ICLR 2024): CUCB for binary arms with an unknown order of values."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from kmax_agents.core.policy import Policy
+from kmax_agents.core.registry import BINARY, VALUE_INDEX, agent
+from kmax_agents.parts.binary import second_value
+from kmax_agents.parts.oracles import agent_oracle
+from kmax_gym.compiled.arrays import Flags, Floats, Indices, Mask
+from kmax_gym.compiled.struct import kernel
+from kmax_gym.engine.feedback import Feedback
+from kmax_gym.instances.independent import IndependentArms, binary_arms
+from kmax_gym.problem import Problem
+
+SUPPORTS: dict[str, Any] = {"feedback": VALUE_INDEX, "uses": "value-index", "outcomes": BINARY}
+
+
+@agent("cucb", "Algorithm 3.1: CUCB with biased arm replacement", **SUPPORTS)
+class Cucb(Policy):
+    """Until an arm has won, it is taken for an arm of value 1 that keeps failing.
+
+    `trials` is T^z, `known` is T^v, `mean` is p-hat and `arms.value` is v-hat, which is also v-bar.
+    `arms.below` is 1 - p-bar. `width` is 1 / sqrt(T^z); at T^z = 0 the mean of 1 already gives the bound 1.
+    """
+
+    remembered = ("trials", "wins", "known", "mean", "width", "arms.value")
+
+    arms: IndependentArms
+    trials: Floats
+    wins: Floats
+    known: Flags
+    mean: Floats
+    width: Floats
+
+    def __init__(self, problem: Problem, oracle: str = "auto", eps: float | None = None) -> None:
+        self.arms = binary_arms(problem.n)
+        super().__init__(problem, agent_oracle(oracle, self.arms, problem.k, True, eps))
+        self.trials, self.wins, self.mean, self.width = np.zeros((4, problem.n))
+        self.known = np.zeros(problem.n, np.bool_)
+
+    @kernel
+    def forget(self) -> None:
+        for arm in range(self.n):  # lines 1 and 2
+            self.trials[arm] = self.wins[arm] = self.width[arm] = 0.0
+            self.mean[arm] = self.arms.value[arm] = 1.0
+            self.known[arm] = False
+
+    @kernel
+    def choose(self, available: Mask, out: Indices) -> int:
+        radius, below = math.sqrt(1.5 * math.log(self.t + 1)), self.arms.below
+        for arm in range(self.n):  # lines 4 and 5
+            below[arm] = 1.0 - min(self.mean[arm] + radius * self.width[arm], 1.0)
+        return self.oracle.solve(available, out)  # line 6
+
+    @kernel
+    def learn(self, feedback: Feedback) -> None:
+        winner = feedback.winner
+        if winner >= 0 and not self.known[winner]:  # lines 8 and 9
+            self.trials[winner] = self.wins[winner] = 0.0
+            self._reveal(winner, feedback.value)
+        for place in range(feedback.size):  # lines 11 to 13
+            arm = feedback.arms[place]
+            self._count(arm, self._was_tried(arm, feedback), arm == winner)
+
+    @kernel
+    def _was_tried(self, arm: int, feedback: Feedback) -> bool:
+        """Whether the arm would have won had it paid. The lowest index wins a tie, and a placeholder any."""
+        value = self.arms.value[arm]
+        return (value > feedback.value) | (value == feedback.value) & (arm <= feedback.winner) | ~self.known[arm]
+
+    @kernel
+    def _reveal(self, arm: int, value: float) -> None:
+        self.known[arm], self.arms.value[arm], self.arms.reordered = True, value, True
+
+    @kernel
+    def _count(self, arm: int, tried: bool, won: bool) -> None:
+        if tried:
+            self.trials[arm] += 1.0
+            self.wins[arm] += won
+            share = 1.0 / self.trials[arm]
+            self.mean[arm], self.width[arm] = self.wins[arm] * share, math.sqrt(share)
+
+    @kernel
+    def contradicted(self, feedback: Feedback) -> int:
+        return second_value(feedback, self.known, self.arms.value)
+
+    def estimates(self) -> dict[str, Any]:
+        counts = {"trials": self.trials.astype(int), "wins": self.wins.astype(int)}
+        return super().estimates() | {"value": self.arms.value, "seen": self.known, "p": self.mean} | counts

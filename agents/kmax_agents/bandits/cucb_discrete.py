@@ -1,0 +1,67 @@
+"""Algorithm 4.1 of the k-MAX paper: CUCB for finite supports that the agent does not know."""
+
+import math
+from typing import Any
+
+from kmax_agents.core.registry import VALUE_INDEX, agent
+from kmax_agents.parts.supports import MEAN, TRIALS, WIDTH, WINS, SupportPolicy
+from kmax_gym.compiled.arrays import Indices, Mask
+from kmax_gym.compiled.struct import kernel
+from kmax_gym.engine.feedback import Feedback
+from kmax_gym.instances.independent import NEGLIGIBLE
+from kmax_gym.problem import Problem
+
+_FINEST_DEFAULT_GRID = 100
+
+
+@agent("cucb-discrete", "Algorithm 4.1: CUCB for finite supports", feedback=VALUE_INDEX, uses="value-index")
+class CucbDiscrete(SupportPolicy):
+    """Each value of an arm is a binary arm of its own (equation 4.1), and a placeholder stands for unseen ones.
+
+    `size` is sigma + 1. In `counts`, `TRIALS` is T^z, `MEAN` is p-hat and `WIDTH` is 1 / sqrt(T^z).
+    Continuous outcomes are rounded up to a `grid` (Appendix A): by default, of horizon^(1/3) points.
+    """
+
+    def __init__(
+        self, problem: Problem, oracle: str = "auto", eps: float | None = None, grid: int | None = None
+    ) -> None:
+        if grid is None and problem.outcomes == "continuous":
+            grid = min(round(problem.horizon ** (1 / 3)), _FINEST_DEFAULT_GRID)
+        super().__init__(problem, oracle, eps, grid)
+
+    @kernel
+    def choose(self, available: Mask, out: Indices) -> int:
+        radius, counts = math.sqrt(1.5 * math.log(self.t + 1)), self.counts
+        for arm in range(self.n):
+            below, atom, end = 1.0, self.first[arm], self.first[arm] + self.size[arm]
+            while atom < end and below > NEGLIGIBLE:
+                below *= 1.0 - min(counts[atom, MEAN] + radius * counts[atom, WIDTH], 1.0)  # lines 5 to 7
+                self.arms.below[atom] = below
+                atom += 1
+            self.arms.stop[arm] = atom
+        return self.oracle.solve(available, out)  # line 8
+
+    @kernel
+    def learn(self, feedback: Feedback) -> None:
+        for place in range(feedback.size):
+            arm = feedback.arms[place]
+            self.observe(arm, self._rounded(feedback.value), arm == feedback.winner, arm < feedback.winner)
+
+    @kernel
+    def observe(self, arm: int, x: float, won: bool, wins_ties: bool) -> None:
+        """Lines 10 to 15: each value above `x` failed. So did `x`, unless the arm won or loses ties."""
+        winning, placeholder = self.atom_of(arm, x) if won else -1, self.first[arm]
+        for atom in range(placeholder, placeholder + self.size[arm]):
+            value, counts = self.arms.value[atom], self.counts[atom]
+            if not (value > x or atom == placeholder or atom == winning or (value == x and wins_ties)):
+                break
+            counts[TRIALS] += 1.0
+            counts[WINS] += atom == winning
+            share = 1.0 / counts[TRIALS]
+            counts[MEAN], counts[WIDTH] = counts[WINS] * share, math.sqrt(share)
+
+    def estimates(self) -> dict[str, Any]:
+        arm, atom = self.atoms()
+        trials, wins, mean, _ = self.counts[atom].T
+        columns = {"arm": arm, "value": self.arms.value[atom], "seen": atom != self.first[arm], "hazard": mean}
+        return columns | {"trials": trials.astype(int), "wins": wins.astype(int)}

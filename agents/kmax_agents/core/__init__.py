@@ -1,0 +1,1 @@
+"""What all agents share: the compiled policy, its Python shell, the registry and the run loop."""

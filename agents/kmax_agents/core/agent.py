@@ -1,0 +1,195 @@
+"""The object that users hold: a policy with checked input, names, and Stable-Baselines3's two methods."""
+
+import copy
+import secrets
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import gymnasium
+import numpy as np
+
+from kmax_agents.core import named, storage
+from kmax_agents.core.policy import Policy
+from kmax_agents.core.port import NEEDS_ROOM, Port
+from kmax_gym import checks
+from kmax_gym.compiled.random import PREDICTION, Stream
+from kmax_gym.engine.feedback import copy_into
+from kmax_gym.engine.simulator import Simulator
+from kmax_gym.families import Family
+from kmax_gym.files import PathLike
+from kmax_gym.problem import Problem
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Agent:
+    """A bandit agent. Make one with `kmax_agents.make` or `kmax_agents.load`.
+
+    `env` serves `learn` alone. `informant` is set for the agents that are told about the episode.
+    """
+
+    def __init__(
+        self, name: str, options: Mapping[str, Any], problem: Problem, policy: Policy, seed: int | None
+    ) -> None:
+        self.name, self.options, self.problem, self.policy = name, dict(options), problem, policy
+        self.names: tuple[str, ...] | None = None
+        self.env: gymnasium.Env[Any, Any] | None = None
+        self.informant: Simulator | None = None
+        self._port = Port(policy, problem)
+        self._predictions = Stream()
+        self.reset(secrets.randbits(63) if seed is None else seed)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Forget what was learnt, and start again from the agent's seed or from a new one."""
+        if seed is not None:
+            self.seed = checks.seed("seed", seed)
+        self.policy.start(self.seed)
+        self._predictions.start(self.seed, PREDICTION)
+        self._told_episode = -1
+        self._mask_in_env: Any = None
+
+    @property
+    def rounds(self) -> int:
+        """The number of rounds learnt from."""
+        return self.policy.t
+
+    def catch_up(self) -> None:
+        """Tell a `told` policy about the env's episode, if that is new."""
+        if self.informant is not None and self._told_episode != self.informant.episodes:
+            self.policy.tell(self.informant)
+            self._told_episode = self.informant.episodes
+
+    def act(self, available: Any = None) -> np.ndarray:
+        """Return the 0/1 action for a 0/1 mask of available arms. With none, all are available."""
+        port = self._port
+        if available is None:
+            port.given[...] = 1
+        else:
+            copy_into(port.given, "available", available)
+        if self.informant is not None:
+            self.catch_up()
+        if not port.act():
+            checks.mask("available", port.given, None)
+        if self.policy.calls_python:
+            port.action[...] = 0
+            port.action[self.policy.choose_in_python(port.available)] = 1
+        return port.action.copy()
+
+    def pick(self, available: Iterable[str] | None = None) -> list[str]:
+        """Like `act`, with arms by name."""
+        names = self._names()
+        mask = None if available is None else named.mask(available, names)
+        return [names[arm] for arm in np.flatnonzero(self.act(mask))]
+
+    def update(self, info: Mapping[str, Any]) -> None:
+        """Learn from one round: an env's info, or any mapping with the feedback keys.
+
+        Arms may be given by name: `played` as a list, `winner` as a name or `None`, and `outcomes` as a
+        mapping. With `outcomes`, `value` and `winner` may be left out. Impossible feedback raises
+        `ValueError` and changes nothing.
+        """
+        port = self._port
+        try:
+            port.feedback.read(info if type(info["played"]) is np.ndarray else self._by_index(info))
+        except (ValueError, LookupError, TypeError):
+            port.feedback.read(self._by_index(info))
+        if self.informant is not None:
+            self.catch_up()
+        status = port.update()
+        if status == NEEDS_ROOM:
+            self.policy.make_room()
+        elif status >= 0:
+            raise ValueError(
+                f"impossible feedback: arm {self._names()[status]!r} shows a second non-zero value, and the "
+                "arms were declared binary. Use an agent for outcomes='finite'"
+            )
+
+    def _by_index(self, info: Any) -> Mapping[str, Any]:
+        return named.feedback(info, self._names(), self.problem)
+
+    def _names(self) -> tuple[str, ...]:
+        if self.names is None:
+            self.names = tuple(map(str, range(self.problem.n)))
+        return self.names
+
+    def warm_start(self, log: "Iterable[Mapping[str, Any]] | pd.DataFrame") -> Self:
+        """Learn from past rounds: mappings as for `update`, or a DataFrame of them. All count, or none."""
+        rounds = log.to_dict("records") if hasattr(log, "to_dict") else log
+        if isinstance(rounds, str | Mapping) or not isinstance(rounds, Iterable):
+            raise ValueError("a log must be a list of rounds, or a DataFrame with a row for each")
+        trial = copy.copy(self)
+        trial._port = copy.deepcopy(self._port)
+        trial.policy = trial._port.policy
+        for number, info in enumerate(rounds):
+            try:
+                trial.update(info)
+            except ValueError as error:
+                raise ValueError(f"round {number} of the log, counting from 0: {error}") from None
+        self._port, self.policy = trial._port, trial.policy
+        return self
+
+    def estimates(self) -> "pd.DataFrame":
+        """Return what the agent believes, with arms by name."""
+        import pandas as pd
+
+        columns = self.policy.estimates()
+        return pd.DataFrame(columns | {"arm": np.array(self._names(), object)[columns["arm"]]}, copy=True)
+
+    def save(self, path: PathLike) -> None:
+        """Write a versioned file with no pickle, atomically. `kmax_agents.load` continues exactly from it."""
+        if self.informant is not None or self.policy.calls_python or self.problem.reward_kind == "custom":
+            raise ValueError(f"this {self.name!r} agent depends on an env or a Python function, which no file holds")
+        storage.write(path, storage.Saved(self.name, self.options, self.problem, self.seed, self.names), self.policy)
+
+    def learn(self, total_timesteps: int, **ignored: Any) -> Self:
+        """Play that many rounds in the agent's env, resetting it as needed. A newly drawn instance starts afresh."""
+        env = self.env
+        if env is None:
+            raise ValueError("learn() needs an env: use kmax_agents.make(name, env)")
+        simulator = env.get_wrapper_attr("simulator")
+        for _ in range(checks.whole("total_timesteps", total_timesteps, 0, checks.MAX_HORIZON)):
+            place = simulator.episodes, int(simulator.game.t[0])
+            if self._mask_in_env is None or self._mask_in_env[0] != place:
+                first = self._mask_in_env is None
+                mask = env.reset(seed=self.seed if first else None)[1]["available"]
+                if not first and isinstance(simulator.source, Family):
+                    self.reset()
+            else:
+                mask = self._mask_in_env[1]
+            _, _, terminated, truncated, info = env.step(self.act(mask))
+            self.update(info)
+            place = simulator.episodes, int(simulator.game.t[0])
+            self._mask_in_env = None if terminated or truncated else place, info["available"]
+        return self
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        **ignored: Any,
+    ) -> tuple[np.ndarray, Any]:
+        """Return the action for one observation or a batch. It learns nothing, and leaves `act` as it was.
+
+        If `deterministic`, the same mask always gives the same action.
+        """
+        n = self.problem.n
+        rows = checks.floats(
+            "observation", observation["available"] if isinstance(observation, Mapping) else observation
+        )
+        if rows.ndim not in (1, 2) or rows.shape[-1] < n:
+            raise ValueError(f"an observation must start with the {n} available flags, got shape {rows.shape}")
+        stream, actions = self.policy.stream, []
+        kept = stream.key, stream.position
+        try:
+            for row in np.atleast_2d(rows):
+                stream.key, stream.position = kept if deterministic else (self._predictions.bits(), 0)
+                actions.append(self.act(row[:n]))
+        finally:
+            stream.key, stream.position = kept
+        return np.reshape(actions, (*rows.shape[:-1], n)), state
+
+    def __repr__(self) -> str:
+        return f"<Agent {self.name!r}: {self.problem.k} of {self.problem.n:,} arms, {self.rounds:,} rounds seen>"

@@ -1,0 +1,128 @@
+"""Builds agents: ours by name, a user's from its class, and saved ones from their file."""
+
+import dataclasses
+import inspect
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+
+from kmax_agents.core import storage
+from kmax_agents.core.agent import Agent
+from kmax_agents.core.policy import Policy
+from kmax_agents.core.registry import AGENTS, ANY_REWARD, Recipe, fitting
+from kmax_gym import checks
+from kmax_gym.engine.simulator import Simulator
+from kmax_gym.envs.env import KMaxEnv
+from kmax_gym.files import PathLike
+from kmax_gym.problem import Problem
+
+
+def recipe_for(agent: Any) -> Recipe:
+    """Return the recipe of a name, of a `"module:Class"` path, or of a class or function that builds an agent."""
+    if isinstance(agent, Recipe):
+        return agent
+    if isinstance(agent, str) and ":" in agent:
+        try:
+            agent = pkgutil.resolve_name(agent)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise ValueError(f"cannot import the agent {agent!r}: {error}") from None
+    elif not callable(agent):
+        return AGENTS[checks.choice("agent", agent, AGENTS)]
+    if not callable(agent):
+        raise ValueError(f"an agent must be a class with act and update, got {agent!r}")
+    declared = (recipe for recipe in AGENTS.values() if recipe.build is agent)
+    name = getattr(agent, "__name__", type(agent).__name__)
+    return next(declared, Recipe(name, "a user's agent", agent, rewards=ANY_REWARD))
+
+
+def simulator_of(env: Any) -> Simulator:
+    """Return the simulator under an env's wrappers."""
+    base = getattr(env, "unwrapped", None)
+    if not isinstance(base, KMaxEnv):
+        raise ValueError(f"expected one env from gym.make('KMax-...'), got {env!r}")
+    return base.simulator
+
+
+def problem_of(env: Any) -> Problem:
+    """Return the env's problem, with the horizon cut to any `TimeLimit`."""
+    problem = simulator_of(env).problem
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, gymnasium.wrappers.TimeLimit) and env._max_episode_steps < problem.horizon:
+            problem = dataclasses.replace(problem, horizon=env._max_episode_steps)
+        env = env.env
+    return problem
+
+
+def build(
+    recipe: Recipe, problem: Problem, seed: int | None, options: Mapping[str, Any], simulator: Simulator | None = None
+) -> Any:
+    """Build an agent. The builder gets the problem as its first argument, and `seed` if it takes one."""
+    if reason := recipe.misfit(problem):
+        raise ValueError(f"the agent {recipe.name!r} {reason}. Agents that fit: {', '.join(fitting(problem))}")
+    parameters = inspect.signature(recipe.build).parameters
+    first = next(iter(parameters.values()), None)
+    takes_problem = first is not None and first.name not in ("seed", *options) and first.kind <= first.VAR_POSITIONAL
+    given = {"seed": seed, **options} if "seed" in parameters else options
+    made = checks.call(recipe.name, recipe.build, given, *[problem] * takes_problem)
+    if not isinstance(made, Policy):
+        if not (hasattr(made, "drive") or (hasattr(made, "act") and hasattr(made, "update"))):
+            raise ValueError(f"the agent {recipe.name!r} needs the methods act(available) and update(info)")
+        return made
+    agent = Agent(recipe.name, options, problem, made, seed)
+    if recipe.told and options.get("order") is None:
+        if simulator is None:
+            raise ValueError(f"the agent {recipe.name!r} must be told about the arms, so it needs an env")
+        agent.informant = simulator
+    return agent
+
+
+def make(name: Any, env: Any = None, seed: int | None = None, **options: Any) -> Any:
+    """Make an agent for an env, for a `Problem`, or for live use. Further keywords are its options.
+
+    For live use give `n` or `names`, and `k`, with any other field of `Problem`:
+    `make("thompson", names=["a", "b", "c"], k=2, feedback="value-index")`.
+    """
+    recipe = recipe_for(name)
+    if isinstance(env, Problem) or env is None:
+        names = checks.names(options.pop("names")) if "names" in options else None
+        problem = env or _live_problem(recipe, names, options)
+        agent = build(recipe, problem, seed, options)
+        if isinstance(agent, Agent) and names is not None:
+            agent.names = checks.names(names, problem.n)
+        return agent
+    simulator = simulator_of(env)
+    agent = build(recipe, problem_of(env), seed, options, simulator)
+    if isinstance(agent, Agent):
+        agent.env, agent.names = env, simulator.names
+    return agent
+
+
+def _live_problem(recipe: Recipe, names: tuple[str, ...] | None, options: dict[str, Any]) -> Problem:
+    fields = {field.name: options.pop(field.name) for field in dataclasses.fields(Problem) if field.name in options}
+    if names is not None:
+        fields.setdefault("n", len(names))
+    if not {"n", "k"} <= set(fields):
+        raise ValueError("make needs an env, a Problem, or the keywords k and either n or names")
+    fields.setdefault("feedback", next(iter(recipe.feedback)))
+    general = Problem(**{"outcomes": "finite", **fields})
+    binary = Problem(**{"outcomes": "binary", **fields})
+    return binary if recipe.misfit(general) and not recipe.misfit(binary) else general
+
+
+def load(path: PathLike) -> Agent:
+    """Read an agent written by `Agent.save`. It continues as if it had never stopped."""
+    try:
+        saved, fields = storage.read(path)
+        agent: Agent = build(
+            AGENTS[checks.choice("agent", saved.name, AGENTS)], saved.problem, saved.seed, saved.options
+        )
+        try:
+            storage.restore(agent.policy, fields)
+        except ValueError as error:
+            raise TypeError(error) from None
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    agent.names = saved.names
+    return agent

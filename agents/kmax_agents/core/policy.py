@@ -1,0 +1,100 @@
+"""The compiled part of an agent."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from kmax_gym.compiled.arrays import Indices, Mask
+from kmax_gym.compiled.random import AGENT, Stream
+from kmax_gym.compiled.struct import Struct, kernel, virtual
+from kmax_gym.engine.feedback import Feedback
+from kmax_gym.engine.simulator import Simulator
+from kmax_gym.oracles.oracle import Oracle
+from kmax_gym.problem import Problem
+
+
+class Policy(Struct):
+    """An algorithm as three kernels: `forget`, `choose` and `learn`.
+
+    `t` counts the rounds learnt from. `priority` is the seed's random order of the arms, which settles
+    equal scores. `choose` may use `stream`, and must change nothing else that a later choice depends on.
+    `remembered` names the fields that hold what was learnt, which is what a saved agent stores.
+    """
+
+    remembered: ClassVar[tuple[str, ...]] = ()
+
+    n: int
+    k: int
+    t: int
+    needs_room: bool
+    stream: Stream
+    priority: Indices
+    oracle: Oracle
+
+    def __init__(self, problem: Problem, oracle: Oracle | None = None) -> None:
+        self.n, self.k, self.stream = problem.n, problem.k, Stream()
+        self.oracle = oracle or Oracle(problem.n, problem.k)
+        self.priority = self.oracle.priority
+        self.calls_python = False
+
+    @kernel
+    def start(self, seed: int) -> None:
+        self.t = 0
+        self.stream.start(seed, AGENT)
+        self.stream.permute(self.priority)
+        self.oracle.restart()
+        self.forget()
+
+    @virtual
+    def forget(self) -> None:
+        """Return to the state before the first round."""
+
+    @virtual
+    def choose(self, available: Mask, out: Indices) -> int:
+        """Write the arms to play to `out`, which has room for n + 1, and return how many there are."""
+        return 0
+
+    @virtual
+    def learn(self, feedback: Feedback) -> None:
+        """Take in round `t`. Set `needs_room` if `make_room` must run before the next."""
+
+    @virtual
+    def contradicted(self, feedback: Feedback) -> int:
+        """Return an arm that was declared binary and now shows a second value, or -1."""
+        return -1
+
+    def make_room(self) -> None:
+        """Grow the arrays that are full."""
+
+    def choose_in_python(self, available: Mask) -> Indices:
+        """Stand in for `choose` where `calls_python` is set."""
+        raise NotImplementedError
+
+    def tell(self, simulator: Simulator) -> None:
+        """Look at the episode that has begun. Only agents declared as `told` are called."""
+
+    def estimates(self) -> dict[str, Any]:
+        """Return a table's columns. `arm` holds arm indices."""
+        return {"arm": np.arange(self.n)}
+
+    def restore(self, fields: dict[str, np.ndarray]) -> None:
+        """Take back the `remembered` fields from a file, or raise `ValueError` if they do not fit."""
+        for path in self.remembered:
+            holder, name = self.locate(path)
+            fresh, stored = getattr(holder, name), fields[path]
+            if stored.shape != np.shape(fresh) or stored.dtype != np.asarray(fresh).dtype:
+                raise ValueError(f"{path} has the wrong shape or type")
+            if stored.dtype.kind == "f" and np.isnan(stored).any():
+                raise ValueError(f"{path} holds NaN")
+            if stored.ndim:
+                fresh[...] = stored
+            else:
+                setattr(holder, name, stored.item())
+        self.oracle.restart()
+
+    def locate(self, path: str) -> tuple[Any, str]:
+        """Return the struct and the field that a dotted name stands for."""
+        holder, *names = self, *path.split(".")
+        for name in names[:-1]:
+            holder = getattr(holder, name)
+        return holder, names[-1]

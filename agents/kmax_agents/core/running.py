@@ -1,0 +1,136 @@
+"""Plays episodes: compiled where nothing of the user's would be skipped, and otherwise step by step."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import gymnasium
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+
+from kmax_agents.core.agent import Agent
+from kmax_agents.core.loop import Loop
+from kmax_agents.core.making import build, problem_of, recipe_for, simulator_of
+from kmax_agents.core.registry import AGENTS, Recipe
+from kmax_agents.core.result import Result, collect
+from kmax_gym import checks
+from kmax_gym.engine.tally import Tally
+from kmax_gym.envs.env import KMaxEnv
+from kmax_gym.problem import FEEDBACK_KEYS
+
+Progress: TypeAlias = Callable[[int], None]
+
+
+def run(agent: Any, env: Any, seed: int | None = None, *, progress: Progress | None = None, **options: Any) -> Result:
+    """Reset `env` with `seed` and play one episode. The result is that of the hand-written loop.
+
+    `agent` is a name, a class, a "module:Class" path, or an agent that is already made, which keeps what
+    it has learnt. Further keywords are its options. `progress` is told of each batch of rounds, by number.
+    """
+    return Runner(agent, env, options).play(seed, progress=progress)
+
+
+class Runner:
+    """Plays one agent in one env seed after seed, and builds as little as it can for each.
+
+    An agent that has `drive(env, observation, info, rounds, progress)` steps the freshly reset env itself.
+    """
+
+    def __init__(self, agent: Any, env: Any, options: Mapping[str, Any] | None = None) -> None:
+        self.env, self.simulator, self.options = env, simulator_of(env), dict(options or {})
+        self._ready_made = not isinstance(agent, type) and (hasattr(agent, "act") or hasattr(agent, "drive"))
+        self._agent: Any = agent if self._ready_made else None
+        self._problem = problem_of(env)
+        self._built_for: Any = None
+        self._recipe = self._recipe_of(agent) if self._ready_made else recipe_for(agent)
+        self._bare = self._is_bare()
+        self._loop: Loop | None = None
+        self._tally = Tally(self._problem.n, self._problem.horizon)
+
+    def _recipe_of(self, agent: Any) -> Recipe:
+        if self.options:
+            raise ValueError(
+                f"options such as {next(iter(self.options))!r} cannot change an agent that is already made"
+            )
+        if not isinstance(agent, Agent):
+            return recipe_for(type(agent))
+        for field in ("n", "k", "feedback", "reward_kind"):
+            ours, theirs = getattr(agent.problem, field), getattr(self._problem, field)
+            if ours != theirs:
+                raise ValueError(f"the agent was made for {field} = {ours}, and the env has {theirs}")
+        recipe = AGENTS.get(agent.name) or recipe_for(type(agent.policy))
+        if reason := recipe.misfit(self._problem):
+            raise ValueError(f"the agent {agent.name!r} {reason}")
+        return recipe
+
+    def _is_bare(self) -> bool:
+        """Whether only our env and `gym.make`'s own wrappers lie between the agent and the kernels."""
+        layer = self.env
+        while not {"step", "reset"} & set(vars(layer)):
+            if type(layer) not in (TimeLimit, OrderEnforcing, PassiveEnvChecker):
+                return type(layer) is KMaxEnv and self.simulator.hooks is None
+            layer = layer.env
+        return False
+
+    def prepare(self, seed: int | None) -> Any:
+        """Return a fresh agent for `seed`. This is also where bad options raise and kernels compile."""
+        if self._ready_made:
+            return self._agent
+        if seed is not None and type(self._agent) is Agent and self._built_for is self.simulator.problem:
+            self._agent.reset(seed)
+        else:
+            self._agent = build(self._recipe, problem_of(self.env), seed, self.options, self.simulator)
+            self._built_for = self.simulator.problem
+        return self._agent
+
+    def is_compiled(self, agent: Any) -> bool:
+        """Whether `agent` would play in the compiled loop, which releases the GIL."""
+        ours = type(agent) is Agent and not {"act", "update"} & set(vars(agent))
+        return self._bare and ours and not agent.policy.calls_python
+
+    def play(self, seed: int | None, *, shuffle: bool = False, progress: Progress | None = None) -> Result:
+        """Play the episode of `seed`. If `shuffle`, the seed becomes the env's `shuffle_seed` too."""
+        game, rounds = self.simulator.game, self._problem.horizon
+        seed = None if seed is None else checks.seed("seed", seed)
+        if shuffle:
+            self.simulator.shuffle(seed)
+        agent = self.prepare(seed)
+        compiled = self.is_compiled(agent)
+        if compiled and (self._loop is None or self._loop.policy is not agent.policy):
+            self._loop = Loop(game, agent.policy)
+            self._loop.advance(0)
+        if game.tally is not self._tally:
+            game.tally = self._tally
+        game.recording, started = True, time.perf_counter()
+        try:
+            if compiled and self._loop:
+                self._reset_quietly(seed)
+                agent.catch_up()
+                self._loop.play(rounds, progress)
+            elif hasattr(agent, "drive"):
+                agent.drive(self.env, *self.env.reset(seed=seed), rounds, progress)
+            else:
+                self._play_plainly(agent, seed, progress)
+        finally:
+            game.recording = False
+        used = getattr(agent, "feedback_used", None) or self._recipe.feedback_used(self._problem)
+        return collect(game, used, compiled, time.perf_counter() - started)
+
+    def _reset_quietly(self, seed: int | None) -> None:
+        """Reset, and where no wrapper needs to hear of it, skip the observation and info."""
+        if type(self.env) is KMaxEnv:
+            gymnasium.Env.reset(self.env, seed=seed)
+            self.simulator.begin(0, self.env.np_random)
+        else:
+            self.env.reset(seed=seed)
+
+    def _play_plainly(self, agent: Any, seed: int | None, progress: Progress | None) -> None:
+        keys, step = FEEDBACK_KEYS[self._problem.feedback], self.env.step
+        _, info = self.env.reset(seed=seed)
+        ended, unreported = False, 0
+        while not ended:
+            _, _, terminated, truncated, info = step(agent.act(info["available"]))
+            agent.update({key: info[key] for key in keys})
+            ended, unreported = terminated or truncated, unreported + 1
+            if progress and (ended or unreported == 64):
+                progress(unreported)
+                unreported = 0

@@ -1,0 +1,1 @@
+"""Comparisons over seeds, stored experiments, reports and the command line."""

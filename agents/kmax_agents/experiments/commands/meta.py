@@ -1,0 +1,5 @@
+"""The meta commands."""
+
+import typer
+
+app = typer.Typer()

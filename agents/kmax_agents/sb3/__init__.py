@@ -1,0 +1,1 @@
+"""Stable-Baselines3 learners. Importing this registers them, and loads no torch."""

@@ -53,7 +53,7 @@ class CucbDiscrete(SupportPolicy):
         winning, placeholder = self.atom_of(arm, x) if won else -1, self.first[arm]
         for atom in range(placeholder, placeholder + self.size[arm]):
             value, counts = self.arms.value[atom], self.counts[atom]
-            if not (value > x or atom == placeholder or atom == winning or (value == x and wins_ties)):
+            if not (value > x or atom in (placeholder, winning) or (value == x and wins_ties)):
                 break
             counts[TRIALS] += 1.0
             counts[WINS] += atom == winning

@@ -53,7 +53,8 @@ class CucbDiscrete(SupportPolicy):
         winning, placeholder = self.atom_of(arm, x) if won else -1, self.first[arm]
         for atom in range(placeholder, placeholder + self.size[arm]):
             value, counts = self.arms.value[atom], self.counts[atom]
-            if not (value > x or atom in (placeholder, winning) or (value == x and wins_ties)):
+            tied = value == x and (wins_ties or atom == winning)
+            if not (value > x or tied or atom == placeholder):
                 break
             counts[TRIALS] += 1.0
             counts[WINS] += atom == winning

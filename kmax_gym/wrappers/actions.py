@@ -1,0 +1,56 @@
+"""Action spaces for the learners that cannot emit a `MultiBinary`."""
+
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+
+from kmax_gym.wrappers.base import KMaxWrapper
+from kmax_gym.wrappers.encodings import Encoding, Pairs, Scores, Sets
+
+
+class _EncodedAction(KMaxWrapper, gymnasium.ActionWrapper[Any, Any, Any]):
+    kind: ClassVar[type[Encoding]]
+
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        super().__init__(env)
+        if not isinstance(env.action_space, gymnasium.spaces.MultiBinary):
+            raise ValueError(f"{type(self).__name__} needs the env's own action space, got {env.action_space}")
+        self.encoding = self.kind(self.simulator.problem)
+        self.action_space = self.encoding.space
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        start = self.env.reset(seed=seed, options=options)
+        self.encoding.seed(int(self.simulator.game.key[0]))  # a draw from `np_random` would change later episodes
+        return start
+
+    def action(self, action: Any) -> np.ndarray:
+        return self.encoding.decode(action, self.simulator.game.available[0])
+
+    def action_masks(self) -> np.ndarray:
+        return self.encoding.masks(self.simulator.game.available[0])
+
+
+class DiscreteAction(_EncodedAction):
+    """One action for each set of k arms, in the order of `itertools.combinations`, for DQN.
+
+    With `at_most` the smaller sets come first. `action_masks()` has a flag for each set. With fewer than k
+    arms available it allows the sets that hold them all, and their other arms are left out.
+    """
+
+    kind = Sets
+
+
+class TopKAction(_EncodedAction):
+    """A score in [-1, 1] for each arm, for SAC and TD3. The k best available arms play, with ties settled at random.
+
+    With `at_most`, only arms that score above 0 play. No action needs repair.
+    """
+
+    kind = Scores
+
+
+class MultiDiscreteAction(_EncodedAction):
+    """The same 0/1 action as `MultiDiscrete([2] * n)`, for RecurrentPPO."""
+
+    kind = Pairs

@@ -1,6 +1,7 @@
 """Gymnasium environments for k-MAX bandits. Importing the package registers the `KMax-*` ids."""
 
-from kmax_gym import availability, families, oracles
+from kmax_gym import availability, families, oracles, wrappers
+from kmax_gym.availability import read_schedule
 from kmax_gym.envs.env import KMaxEnv
 from kmax_gym.envs.registration import ENV_IDS, register
 from kmax_gym.envs.vector import KMaxVectorEnv
@@ -10,6 +11,7 @@ from kmax_gym.instances.instance import Instance, Scale
 from kmax_gym.instances.presets import PRESETS, preset
 from kmax_gym.problem import Problem
 from kmax_gym.rewards import CustomReward
+from kmax_gym.tables.readers import read_ratings, read_table
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,7 +30,11 @@ __all__ = [
     "gaps",
     "oracles",
     "preset",
+    "read_ratings",
+    "read_schedule",
+    "read_table",
     "to_hazards",
+    "wrappers",
 ]
 
 register()

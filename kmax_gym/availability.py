@@ -6,14 +6,18 @@ Per-arm inputs follow the instance's own order; an env's `shuffle_seed` reorders
 import abc
 import dataclasses
 import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kmax_gym import checks
 from kmax_gym.engine.masks import ChainMasks, Masks, ScheduledMasks
+from kmax_gym.files import PathLike
+from kmax_gym.tables.account import Account
+from kmax_gym.tables.options import Column, LayoutOptions
+from kmax_gym.tables.readers import read_masks
 
 
 class Process(abc.ABC):
@@ -72,12 +76,15 @@ class Mortal(Process):
 
 
 class Schedule(Process):
-    """Fixed masks: a (rounds, n) table of 0 and 1, which starts over if `repeat`.
+    """Fixed masks: a (rounds, n) table of 0 and 1, or its file's path, which starts over if `repeat`.
 
     With `names`, or a DataFrame's text headers, columns are matched to the arms by name.
     """
 
-    def __init__(self, rows: ArrayLike, repeat: bool = False, names: Sequence[str] | None = None) -> None:
+    def __init__(self, rows: ArrayLike | PathLike, repeat: bool = False, names: Sequence[str] | None = None) -> None:
+        if isinstance(rows, str | os.PathLike):
+            rows, found = read_masks(rows)
+            names = found if names is None else names
         self.rows = checks.mask("a schedule", rows, None)
         if self.rows.ndim != 2 or not self.rows.size:
             raise ValueError(f"a schedule must have shape (rounds, n), got {self.rows.shape}")
@@ -106,6 +113,23 @@ class Schedule(Process):
 
     def __repr__(self) -> str:
         return f"<Schedule: {len(self.rows):,} rounds of {self.rows.shape[1]:,} arms, repeat={self.repeat}>"
+
+
+def read_schedule(
+    source: Any,
+    columns: Iterable[Column] | None = None,
+    *,
+    exclude: Iterable[Column] | None = None,
+    repeat: bool = False,
+    report: Callable[[Account], object] | None = None,
+    **layout: Unpack[LayoutOptions],
+) -> Schedule:
+    """Read a table of 0 and 1, with a row for each round and a column for each arm.
+
+    Columns are matched to the arms by name or, with `header=False`, in order. Options are as in `read_table`.
+    """
+    rows, names = read_masks(source, columns, exclude, report, **layout)
+    return Schedule(rows, repeat, names)
 
 
 @dataclasses.dataclass
@@ -152,8 +176,8 @@ PROCESSES: dict[str, Callable[..., Process]] = {
 def resolve(availability: Any) -> Process:
     """Return the process that `availability=` stands for.
 
-    That is `None`, a probability or one an arm, a schedule, a function of the history, a `Process`, or a
-    mapping such as `{"process": "markov", "leave": 0.1, "rejoin": 0.3}`.
+    That is `None`, a probability or one an arm, a schedule or its file's path, a function of the history, a
+    `Process`, or a mapping such as `{"process": "markov", "leave": 0.1, "rejoin": 0.3}`.
     """
     if availability is None or isinstance(availability, Process):
         return availability or Independent(1.0)
@@ -162,7 +186,9 @@ def resolve(availability: Any) -> Process:
         name = checks.choice("availability process", options.pop("process", None), PROCESSES)
         return checks.call(name, PROCESSES[name], options)
     if isinstance(availability, str | os.PathLike):
-        raise ValueError(f"availability is the text {availability!r}: pass a number, or read_schedule(path)")
+        if isinstance(availability, str) and availability.replace(".", "").isdecimal():
+            raise ValueError(f"availability is the text {availability!r}: pass a number, or a schedule file's path")
+        return Schedule(availability)
     if isinstance(availability, type):
         raise ValueError(f"availability is the class {availability.__name__}: pass an instance of it")
     if callable(availability):

@@ -1,0 +1,120 @@
+"""The public readers. Each takes a CSV, TSV or Parquet file's path, or a DataFrame."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Unpack
+
+import numpy as np
+
+from kmax_gym import checks
+from kmax_gym.compiled.arrays import Floats
+from kmax_gym.instances.instance import Instance, Scale
+from kmax_gym.tables import scaling
+from kmax_gym.tables.account import Account
+from kmax_gym.tables.options import Column, LayoutOptions
+
+
+def read_ratings(
+    source: Any,
+    user: Column | None = None,
+    item: Column | None = None,
+    value: Column | None = None,
+    *,
+    top: int | None = None,
+    repeats: str | None = None,
+    replay: bool = True,
+    range: tuple[float, float] | None = None,
+    missing: Any = None,
+    lower_is_better: bool = False,
+    report: Callable[[Account], object] | None = None,
+    **layout: Unpack[LayoutOptions],
+) -> Instance:
+    """Read a log with a row for each rating. Items are the arms, and a round is one user.
+
+    `user`, `item` and `value` are column names or positions. `top` keeps the most rated items, and all users.
+    `repeats` merges a user's ratings of one item: "mean", "max", "min", "first" or "last". The other options
+    are those of `read_table`.
+    """
+    from scipy import sparse
+
+    from kmax_gym.tables.long import read_long
+    from kmax_gym.tables.sources import load
+
+    top = None if top is None else checks.whole("top", top, 1, checks.MAX_ARMS)
+    table = load(source, **layout)
+    ratings = read_long(table, {"user": user, "item": item, "value": value}, missing, repeats)
+    found = scaling.extent(ratings.value)
+    scale = scaling.choose_scale(found, range, lower_is_better, ratings.percent)
+    if top is not None and top < len(ratings.names):
+        items, ratings = len(ratings.names), ratings.most_rated(top)
+        idle = np.count_nonzero(np.bincount(ratings.user, minlength=ratings.users) == 0)
+        table.notes.append(f"the {top:,} most rated of {items:,} items; users who rated none, still rows: {idle:,}")
+    shape = (ratings.users, len(ratings.names))
+    cells = sparse.coo_array((scaling.outcomes(ratings.value, scale), (ratings.user, ratings.item)), shape)
+    instance = Instance.replay(cells, ratings.names, scale)
+    if report:
+        unrated = shape[0] * shape[1] - len(ratings.value)
+        report(Account(instance.names, shape[0], found, scale, unrated, ratings.left_out, tuple(table.notes)))
+    return instance if checks.flag("replay", replay) else instance.independent()
+
+
+def read_table(
+    source: Any,
+    columns: Iterable[Column] | None = None,
+    *,
+    exclude: Iterable[Column] | None = None,
+    replay: bool = True,
+    range: tuple[float, float] | None = None,
+    missing: Any = None,
+    lower_is_better: bool = False,
+    report: Callable[[Account], object] | None = None,
+    **layout: Unpack[LayoutOptions],
+) -> Instance:
+    """Read a table with a column for each arm. A round is one row or, without `replay`, one for each arm.
+
+    `columns` and `exclude` take names, positions and runs such as "a..f". By default all columns but text and
+    ids are arms. `range` is the lowest and highest possible value; by default, 0 and the larger of 1 and the
+    data's maximum. A cell that is empty, NA or one of the `missing` markers is outcome 0. `report=print` shows
+    what was understood. `layout` is `sep`, `decimal`, `encoding`, `header`, `skip_rows`, `skip_footer` and
+    `keep_empty_rows`: a refusal names the one that a file needs.
+    """
+    from kmax_gym.tables.sources import load
+    from kmax_gym.tables.wide import read_wide
+
+    table = load(source, **layout)
+    wide = read_wide(table, columns, exclude, missing)
+    found = scaling.extent(wide.values)
+    scale = scaling.choose_scale(found, range, lower_is_better, wide.percent)
+    if range is None and not (wide.percent and found[1] <= 100):
+        scaling.check_one_unit(wide.values, wide.names)
+    instance = Instance.replay(scaling.outcomes(wide.values, scale).T, wide.names, scale)
+    if report:
+        empty = int(np.isnan(wide.values).sum())
+        report(Account(instance.names, len(table.lines), found, scale, empty, wide.left_out, tuple(table.notes)))
+    return instance if checks.flag("replay", replay) else instance.independent()
+
+
+def read_masks(
+    source: Any,
+    columns: Iterable[Column] | None = None,
+    exclude: Iterable[Column] | None = None,
+    report: Callable[[Account], object] | None = None,
+    **layout: Unpack[LayoutOptions],
+) -> tuple[Floats, list[str] | None]:
+    """Return a schedule's rows, and its columns' names if it has any. `availability.read_schedule` calls this."""
+    from kmax_gym.tables.sources import load
+    from kmax_gym.tables.wide import read_wide
+
+    table = load(source, **layout)
+    wide = read_wide(table, columns, exclude, None)
+    wrong = (wide.values != 0) & (wide.values != 1)
+    if wrong.any():
+        row, arm = np.argwhere(wrong.T)[0]
+        found = "no value" if np.isnan(wide.values[arm, row]) else f"{wide.values[arm, row]:g}"
+        place = table.where(row, table.names.index(wide.names[arm]))
+        raise ValueError(f"a schedule holds only 0 and 1, and {place} has {found}")
+    if report:
+        span = scaling.extent(wide.values)
+        report(Account(tuple(wide.names), len(table.lines), span, Scale(), 0, wide.left_out, tuple(table.notes)))
+    # pandas numbers the columns of a frame that has no names.
+    unnamed = table.layout.header is False or wide.names == list(map(str, range(len(wide.names))))
+    return wide.values.T, None if unnamed else wide.names

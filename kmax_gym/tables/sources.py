@@ -1,0 +1,67 @@
+"""Turns a path or a DataFrame into a `Table`."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmax_gym import checks
+from kmax_gym.tables.delimited import MAX_CELLS, read_delimited
+from kmax_gym.tables.options import Layout
+from kmax_gym.tables.table import Table
+
+
+def load(source: Any, **options: Any) -> Table:
+    """Read a DataFrame, a Parquet file or delimited text. `options` are the fields of `Layout`."""
+    layout = checks.call("reader", Layout, options)
+    if isinstance(source, pd.DataFrame):
+        table = _from_frame(source, layout)
+    elif not isinstance(source, str | os.PathLike):
+        raise ValueError(f"a table must be a file's path or a DataFrame, got {type(source).__name__}")
+    elif Path(source).is_dir():
+        raise ValueError(f"{source} is a folder: give one file, or a DataFrame")
+    elif Path(source).suffix.lower() in (".parquet", ".pq"):
+        with open(source, "rb") as file:
+            try:
+                frame = pd.read_parquet(file, dtype_backend="pyarrow")
+            except (pa.ArrowException, OSError) as error:
+                raise ValueError(f"{source} is not a Parquet file, or it is damaged ({error})") from None
+        table = _from_frame(frame, layout)
+    else:
+        table = read_delimited(Path(source), layout)
+    if layout.skip_footer:
+        table.lines = table.lines[: -layout.skip_footer]
+        table.columns = [column[: len(table.lines)] for column in table.columns]
+        table.notes.append(f"rows skipped at the end: {layout.skip_footer:,}")
+    if not len(table.lines) or not table.columns:
+        raise ValueError("the table has no rows of data")
+    return table
+
+
+def _from_frame(frame: Any, layout: Layout) -> Table:
+    """Write the cells as text, which loses no digit, so that frames and files meet the same rules."""
+    if layout.sep or layout.skip_rows or layout.header is False:
+        raise ValueError("sep, skip_rows and header describe text files, not DataFrames or Parquet files")
+    checks.whole("the number of cells", frame.size, 0, MAX_CELLS)
+    names = [str(name).strip() for name in frame.columns]
+    columns = [_as_text(column, layout) for _, column in frame.items()]
+    index = {str(name): frame.index.get_level_values(name) for name in frame.index.names if name is not None}
+    index = {name: level for name, level in index.items() if name not in names}
+    columns += [_as_text(level, layout) for level in index.values()]
+    lines = np.arange(1, len(frame) + 1)
+    return Table([*names, *index], columns, lines, dataclasses.replace(layout, header=True), [], len(index))
+
+
+def _as_text(column: Any, layout: Layout) -> Any:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = pd.Series(column.to_numpy())
+    is_number = column.dtype.kind in "iuf"
+    text = pc.cast(pa.array(column if is_number else column.astype("string"), from_pandas=True), pa.string())
+    if is_number and layout.decimal == ",":
+        text = pc.replace_substring(text, ".", ",")
+    return pc.utf8_trim_whitespace(text.fill_null(""))

@@ -64,3 +64,12 @@ class Tally(Struct):
             self.curves[OPTIMUM, self.reached] = self.optimum
             self.curves[OPTIMAL_ROUNDS, self.reached] = self.optimal_rounds
             self.reached += 1
+
+    @kernel
+    def ended_wrong(self, t: int) -> bool:
+        """Whether most rounds in the last twentieth of the `t` played had no best set."""
+        start, optimal = 0, 0.0
+        for place in range(self.reached):
+            if self.marks[place] <= min((19 * t + 19) // 20, t - 1):
+                start, optimal = self.marks[place], self.curves[OPTIMAL_ROUNDS, place]
+        return 2 * (self.optimal_rounds - optimal) < t - start

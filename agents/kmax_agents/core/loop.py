@@ -12,7 +12,15 @@ from kmax_gym.engine.game import Game
 
 # The loop returns to Python between chunks, which is where progress shows and Ctrl-C lands.
 _CHUNK_SECONDS = 0.02
-_LONGEST_CHUNK = 4096
+LONGEST_CHUNK = 4096
+
+
+def timed_chunk(advance: Callable[[int], int], rounds: int, longest: int = LONGEST_CHUNK) -> tuple[int, int]:
+    """Advance by up to `rounds`. Return how many were played, and how many to ask for next."""
+    started = time.perf_counter()
+    done = advance(rounds)
+    pace = done * _CHUNK_SECONDS / max(time.perf_counter() - started, 1e-9)
+    return done, max(1, min(int(pace), 16 * rounds, longest))
 
 
 class Loop(Struct):
@@ -28,10 +36,7 @@ class Loop(Struct):
         """Play `rounds` rounds of the running episode, telling `progress` of each batch."""
         advance, chunk = self.advance, self.chunk
         while rounds:
-            started = time.perf_counter()
-            done = advance(min(chunk, rounds))
-            pace = done * _CHUNK_SECONDS / max(time.perf_counter() - started, 1e-9)
-            chunk = max(1, min(int(pace), 16 * chunk, _LONGEST_CHUNK))
+            done, chunk = timed_chunk(advance, min(chunk, rounds))
             rounds -= done
             if self.policy.needs_room:
                 self.policy.make_room()

@@ -6,7 +6,7 @@ import numpy as np
 
 from kmax_gym import checks
 from kmax_gym.engine.game import Game
-from kmax_gym.engine.tally import OPTIMAL_ROUNDS, OPTIMUM, REGRET
+from kmax_gym.engine.tally import OPTIMUM, REGRET
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -57,11 +57,7 @@ def collect(game: Game, feedback: str, compiled: bool, seconds: float) -> Result
     if t < tally.rounds and t not in rounds[-1:]:  # a wrapper ended the episode early
         rounds, curves = np.append(rounds, t), np.column_stack([curves, [regret, tally.optimum, optimal]])
     t = int(rounds[-1])
-    start = int(rounds.searchsorted(min(-(-19 * t // 20), t - 1), "right")) - 1
-    late_rounds = t - (rounds[start] if start >= 0 else 0)
-    late_optimal = optimal - (curves[OPTIMAL_ROUNDS, start] if start >= 0 else 0)
     shares = optimal / max(t, 1), tally.repairs / max(t, 1)
-    wrong = bool(2 * late_optimal < late_rounds)
     totals = regret, tally.slack, tally.reward
     return Result(
         *totals,
@@ -70,7 +66,7 @@ def collect(game: Game, feedback: str, compiled: bool, seconds: float) -> Result
         curves[OPTIMUM],
         tally.plays.copy(),
         *shares,
-        wrong,
+        tally.ended_wrong(t),
         feedback,
         compiled,
         seconds,

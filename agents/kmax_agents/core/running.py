@@ -44,7 +44,7 @@ class Runner:
         self._recipe = self._recipe_of(agent) if self._ready_made else recipe_for(agent)
         self._bare = self._is_bare()
         self._loop: Loop | None = None
-        self._tally = Tally(self._problem.n, self._problem.horizon)
+        self.tally = Tally(self._problem.n, self._problem.horizon)
 
     def _recipe_of(self, agent: Any) -> Recipe:
         if self.options:
@@ -87,6 +87,17 @@ class Runner:
         ours = type(agent) is Agent and not {"act", "update"} & set(vars(agent))
         return self._bare and ours and not agent.policy.calls_python
 
+    def loop(self, agent: Agent) -> Loop:
+        """Return the compiled loop that plays `agent` in this env."""
+        if self._loop is None or self._loop.policy is not agent.policy:
+            self._loop = Loop(self.simulator.game, agent.policy)
+            self._loop.advance(0)
+        return self._loop
+
+    def feedback_used(self, agent: Any) -> str:
+        """Return the feedback that `agent` learns from here."""
+        return getattr(agent, "feedback_used", None) or self._recipe.feedback_used(self._problem)
+
     def play(self, seed: int | None, *, shuffle: bool = False, progress: Progress | None = None) -> Result:
         """Play the episode of `seed`. If `shuffle`, the seed becomes the env's `shuffle_seed` too."""
         game, rounds = self.simulator.game, self._problem.horizon
@@ -95,25 +106,22 @@ class Runner:
             self.simulator.shuffle(seed)
         agent = self.prepare(seed)
         compiled = self.is_compiled(agent)
-        if compiled and (self._loop is None or self._loop.policy is not agent.policy):
-            self._loop = Loop(game, agent.policy)
-            self._loop.advance(0)
-        if game.tally is not self._tally:
-            game.tally = self._tally
+        loop = self.loop(agent) if compiled else None
+        if game.tally is not self.tally:
+            game.tally = self.tally
         game.recording, started = True, time.perf_counter()
         try:
-            if compiled and self._loop:
+            if loop:
                 self._reset_quietly(seed)
                 agent.catch_up()
-                self._loop.play(rounds, progress)
+                loop.play(rounds, progress)
             elif hasattr(agent, "drive"):
                 agent.drive(self.env, *self.env.reset(seed=seed), rounds, progress)
             else:
                 self._play_plainly(agent, seed, progress)
         finally:
             game.recording = False
-        used = getattr(agent, "feedback_used", None) or self._recipe.feedback_used(self._problem)
-        return collect(game, used, compiled, time.perf_counter() - started)
+        return collect(game, self.feedback_used(agent), compiled, time.perf_counter() - started)
 
     def _reset_quietly(self, seed: int | None) -> None:
         """Reset, and where no wrapper needs to hear of it, skip the observation and info."""
@@ -126,11 +134,10 @@ class Runner:
     def _play_plainly(self, agent: Any, seed: int | None, progress: Progress | None) -> None:
         keys, step = FEEDBACK_KEYS[self._problem.feedback], self.env.step
         _, info = self.env.reset(seed=seed)
-        ended, unreported = False, 0
+        ended = False
         while not ended:
             _, _, terminated, truncated, info = step(agent.act(info["available"]))
             agent.update({key: info[key] for key in keys})
-            ended, unreported = terminated or truncated, unreported + 1
-            if progress and (ended or unreported == 64):
-                progress(unreported)
-                unreported = 0
+            ended = terminated or truncated
+            if progress:
+                progress(1)

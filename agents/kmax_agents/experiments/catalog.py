@@ -1,0 +1,78 @@
+"""What the keys in stored runs stand for. A results folder keeps it as its manifest."""
+
+import dataclasses
+import itertools
+from typing import Any
+
+from kmax_agents.core.running import Runner
+from kmax_agents.experiments.plan.entrants import Entrant
+from kmax_agents.experiments.plan.identity import digest
+from kmax_agents.experiments.plan.settings import Setting
+from kmax_gym import Instance, Scale
+
+
+@dataclasses.dataclass
+class Catalog:
+    """`planned[setting][agent]` is the number of seeds that were asked for. `instances` go by fingerprint."""
+
+    title: str = ""
+    settings: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
+    instances: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
+    agents: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
+    planned: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict)
+    libraries: list[dict[str, str]] = dataclasses.field(default_factory=list)
+
+    def add(self, setting: Setting, entrant: Entrant, runner: Runner, seeds: int) -> None:
+        """Enter one cell."""
+        source = runner.simulator.source
+        if isinstance(source, Instance) and source.fingerprint not in self.instances:
+            numbered = source.names == tuple(map(str, range(source.n)))
+            self.instances[source.fingerprint] = {
+                "names": None if numbered else list(source.names),
+                "scale": None if source.scale == Scale() else str(source.scale),
+            }
+        if setting.key not in self.settings:
+            self.settings[setting.key] = {
+                "columns": dict(setting.columns),
+                "axes": dict(setting.axes),
+                "identity": setting.description,
+                "n": source.n,
+                "fingerprint": source.fingerprint if isinstance(source, Instance) else None,
+                "rounds": runner.tally.marks.tolist(),
+            }
+        self.agents.setdefault(entrant.key, {"label": entrant.label, **entrant.description})
+        self.planned.setdefault(setting.key, {})[entrant.key] = seeds
+
+    def merge(self, new: "Catalog") -> list[str]:
+        """Take in another catalog. A label that stands for something else here gains a number; return those."""
+        renamed: dict[str, None] = {}
+        owners: dict[tuple[str, Any], str] = {("agent", each["label"]): key for key, each in self.agents.items()}
+        for entry in self.settings.values():
+            owners |= {(column, label): digest(entry["identity"].get(column)) for column, label in _texts(entry)}
+
+        def claim(column: str, label: str, owner: str) -> str:
+            choices = itertools.chain([label], (f"{label} #{number}" for number in itertools.count(2)))
+            free = next(each for each in choices if owners.setdefault((column, each), owner) == owner)
+            if free != label:
+                renamed[free] = None
+            return free
+
+        for key, entry in new.agents.items():
+            self.agents[key] = entry | {"label": claim("agent", entry["label"], key)}
+        for key, entry in new.settings.items():
+            stored = self.settings.setdefault(key, entry | {name: dict(entry[name]) for name in ("columns", "axes")})
+            for column, label in _texts(entry):
+                free = stored["columns"][column] = claim(column, label, digest(entry["identity"].get(column)))
+                stored["axes"][column] = entry["axes"][column] + free.removeprefix(label)
+            planned = self.planned.setdefault(key, {})
+            planned |= {agent: max(seeds, planned.get(agent, 0)) for agent, seeds in new.planned[key].items()}
+        self.title, self.instances = new.title or self.title, self.instances | new.instances
+        return list(renamed)
+
+    def instance(self, setting: str) -> dict[str, Any]:
+        """Return the names and the scale of a setting's instance, which a family does not have."""
+        return self.instances.get(self.settings[setting]["fingerprint"], {"names": None, "scale": None})
+
+
+def _texts(entry: dict[str, Any]) -> list[tuple[str, str]]:
+    return [(column, label) for column, label in entry["columns"].items() if isinstance(label, str)]

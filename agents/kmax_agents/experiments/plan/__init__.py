@@ -1,0 +1,1 @@
+"""What to run: settings, agents and seeds, read from Python, flags or TOML, and checked."""

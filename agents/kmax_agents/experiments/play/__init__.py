@@ -1,0 +1,1 @@
+"""Plays the runs of a plan on threads, processes or a Dask cluster."""

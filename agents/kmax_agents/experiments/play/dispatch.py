@@ -1,0 +1,123 @@
+"""Hands seeds to workers and gathers their batches. A run depends on its seed alone, so the split is free."""
+
+import collections
+import dataclasses
+import time
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import TYPE_CHECKING
+
+from kmax_agents.experiments.plan.experiment import Cell
+from kmax_agents.experiments.play.player import Batch, Failure
+from kmax_agents.experiments.play.pools import Pool, Processes, Threads, WorkerDied
+from kmax_gym import checks
+
+if TYPE_CHECKING:
+    from kmax_agents.experiments.play.cluster import Cluster
+
+MAX_WORKERS = 1024
+_LARGEST_BATCH = 4096
+_PATIENCE = 2.0  # seconds of Python on a thread before processes are worth starting
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    """Seeds that a cell lacks. A `suspect` was playing when a process died, and is tried again alone."""
+
+    cell: Cell
+    seeds: Sequence[int]
+    suspect: bool = False
+
+
+def worker_count(workers: int | None) -> int:
+    """Return `workers`, or by default all the cores that this process may use."""
+    if workers is None:
+        import joblib
+
+        return joblib.cpu_count()
+    return checks.whole("workers", workers, 1, MAX_WORKERS)
+
+
+class Dispatcher:
+    """Plays jobs on `workers` local cores, or on a cluster.
+
+    With `isolate`, cells that are not compiled always play in other processes, where a crash costs one run.
+    """
+
+    def __init__(self, workers: int, isolate: bool = False, cluster: "Cluster | None" = None) -> None:
+        self.failures: list[Failure] = []
+        self._workers, self._isolate, self._cluster = workers, isolate, cluster
+        self._threads, self._processes = Threads(), Processes(workers)
+        self._waiting: collections.deque[Job] = collections.deque()
+        self._playing: dict[Future[Batch], tuple[Job, Pool]] = {}
+        self._python_since: float | None = None
+        self._settled = 0
+
+    def play(
+        self, jobs: Iterable[Job], progress: Callable[[float], None]
+    ) -> Generator[list[tuple[Cell, Batch]], None, None]:
+        """Yield the batches that have finished, several times a second even if there are none."""
+        self._waiting.extend(sorted((job for job in jobs if job.seeds), key=lambda job: not job.cell.threadable))
+        try:
+            self._fill()
+            while self._playing:
+                done = wait(self._playing, 0.1, FIRST_COMPLETED).done
+                finished = [each for future in done if (each := self._settle(future))]
+                self._fill()
+                progress(self._settled + self._threads.under_way())
+                yield finished
+        finally:
+            self._threads.close()
+            self._processes.close()
+
+    def _fill(self) -> None:
+        slots, waiting = self._cluster.slots() if self._cluster else self._workers, self._waiting
+        while waiting and len(self._playing) < slots:
+            job = waiting[0]
+            alone = job.suspect or any(other.suspect for other, _ in self._playing.values())
+            pool = None if alone and self._playing else self._pool(job.cell)
+            if pool is None:
+                return
+            share = len(job.seeds) if len(waiting) > slots else -(-len(job.seeds) // slots)
+            size = 1 if job.suspect else min(share, _LARGEST_BATCH)
+            waiting.popleft()
+            self._put_back(job.cell, job.seeds[size:])
+            taken = dataclasses.replace(job, seeds=job.seeds[:size])
+            self._playing[pool.submit(job.cell, taken.seeds)] = taken, pool
+
+    def _pool(self, cell: Cell) -> Pool | None:
+        """Return where a cell should play, or `None` if it should wait."""
+        if self._cluster:
+            return self._cluster
+        if self._isolate and not cell.compiled:
+            return self._processes
+        if cell.threadable or self._workers == 1:
+            return self._threads
+        self._python_since = self._python_since or time.monotonic()
+        if time.monotonic() - self._python_since > _PATIENCE:
+            return self._processes
+        return self._threads if all(job.cell.threadable for job, _ in self._playing.values()) else None
+
+    def _settle(self, future: "Future[Batch]") -> tuple[Cell, Batch] | None:
+        job, pool = self._playing.pop(future)
+        try:
+            batch = pool.result(future)
+        except WorkerDied as error:
+            if job.suspect:
+                self._fail(Failure(*job.cell.key, job.seeds[0], f"its process died: {error}"))
+            else:
+                self._put_back(job.cell, job.seeds, suspect=True)
+            return None
+        if batch.failure:
+            self._fail(batch.failure)
+        self._put_back(job.cell, job.seeds[len(batch.seeds) + bool(batch.failure) :])
+        self._settled += len(batch.seeds)
+        return (job.cell, batch) if batch.seeds else None
+
+    def _fail(self, failure: Failure) -> None:
+        self.failures.append(failure)
+        self._settled += 1
+
+    def _put_back(self, cell: Cell, seeds: Sequence[int], suspect: bool = False) -> None:
+        if seeds:
+            self._waiting.appendleft(Job(cell, seeds, suspect))

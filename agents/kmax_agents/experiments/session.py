@@ -1,0 +1,74 @@
+"""One go at a stored experiment: play what its folder lacks, and write the summary."""
+
+import collections
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from kmax_agents.experiments.folder import Writer, locked
+from kmax_agents.experiments.output import tables
+from kmax_agents.experiments.plan.experiment import Experiment
+from kmax_agents.experiments.play.cluster import Cluster
+from kmax_agents.experiments.play.dispatch import Dispatcher, Job, worker_count
+from kmax_agents.experiments.play.player import Failure
+from kmax_agents.experiments.results import Results
+from kmax_agents.experiments.screen import progress_bar, say
+
+
+@contextlib.contextmanager
+def session(
+    experiment: Experiment, folder: Path, workers: int | None, scheduler: str | None, isolate: bool = True
+) -> Iterator[Results]:
+    """Yield the results that `experiment` asks for, with the folder still locked. Failed runs raise afterwards."""
+    cores = worker_count(workers)
+    if not experiment.cells:
+        raise ValueError("no agent fits any of the settings: " + "; ".join(experiment.skipped[:3]))
+    with locked(folder):
+        writer = Writer(folder, experiment)
+        jobs = [job for job in writer.missing() if job.seeds]
+        total, lacking = len(experiment.cells) * len(experiment.seeds), sum(len(job.seeds) for job in jobs)
+        say(f"{total:,} runs: {total - lacking:,} stored in {folder}, {lacking:,} to play")
+        with contextlib.ExitStack() as stack:
+            cluster = _connect(scheduler, jobs, stack) if scheduler and jobs else None
+            dispatcher = Dispatcher(cores, isolate, cluster)
+            stack.callback(writer.flush)
+            progress = stack.enter_context(progress_bar(lacking))
+            for finished in stack.enter_context(contextlib.closing(dispatcher.play(jobs, progress))):
+                writer.add(finished)
+        stored = writer.results()
+        tables.write_csv(stored.table, folder / "summary.csv")
+        failed = _record_failures(dispatcher.failures, stored, folder / "failures.csv")
+        is_all = stored.catalog.planned == experiment.catalog.planned and stored.table.seeds.sum() == total == lacking
+        yield stored if is_all else stored.only(experiment.catalog.planned, experiment.seeds)
+    if failed:
+        raise ValueError(failed)
+
+
+def _connect(address: str, jobs: list[Job], stack: contextlib.ExitStack) -> Cluster:
+    cluster = stack.enter_context(contextlib.closing(Cluster(address, [job.cell for job in jobs])))
+    threads = cluster.threads()
+    say(f"{address} has {threads:,} worker threads" + ("" if threads else ": waiting for some to join"))
+    return cluster
+
+
+def _record_failures(failures: list[Failure], results: Results, path: Path) -> str:
+    """Write each failure to `path`, and return a message that gives the commonest."""
+    if not failures:
+        path.unlink(missing_ok=True)
+        return ""
+    named = [
+        dataclasses.replace(each, setting=results.title(each.setting), agent=results.label(each.agent))
+        for each in sorted(failures, key=lambda each: each.seed)
+    ]
+    tables.write_csv(pd.DataFrame(map(vars, named)), path)
+    groups = collections.defaultdict(list)
+    for each in named:
+        groups[each.agent, each.setting].append(each)
+    lines = [
+        f"  {agent} on {setting}: {len(group):,} failed, first seed {group[0].seed}: {group[0].cause}"
+        for (agent, setting), group in sorted(groups.items(), key=lambda item: -len(item[1]))[:10]
+    ]
+    return "\n".join([f"{len(failures):,} of the runs failed, and the rest are stored. Tracebacks: {path}", *lines])

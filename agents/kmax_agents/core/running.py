@@ -108,6 +108,7 @@ class Runner:
         compiled = self.is_compiled(agent)
         loop = self.loop(agent) if compiled else None
         if game.tally is not self.tally:
+            self._load_kernels(agent, compiled)
             game.tally = self.tally
         game.recording, started = True, time.perf_counter()
         try:
@@ -122,6 +123,14 @@ class Runner:
         finally:
             game.recording = False
         return collect(game, self.feedback_used(agent), compiled, time.perf_counter() - started)
+
+    def _load_kernels(self, agent: Any, compiled: bool) -> None:
+        """Compile what the episode will call, so that its wall time does not hold that."""
+        stepping = ("check", "select", "play") if self.simulator.hooks else ("step_first",)
+        for name in ("begin", "publish", *(() if compiled else stepping)):
+            getattr(self.simulator.game, name)
+        if isinstance(agent, Agent) and not compiled:
+            _ = agent._port.act, agent._port.update
 
     def _reset_quietly(self, seed: int | None) -> None:
         """Reset, and where no wrapper needs to hear of it, skip the observation and info."""

@@ -4,11 +4,11 @@ import sys
 
 import typer
 
-from kmax_agents.experiments.commands import data, listing, meta, run
+from kmax_agents.experiments.commands import benchmark, data, listing, meta, report, reproduce, run
 from kmax_gym.envs.rendering import printable
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, help=__doc__)
-for commands in (run, listing, data, meta):
+for commands in (reproduce, run, report, benchmark, listing, data, meta):
     app.add_typer(commands.app)
 
 

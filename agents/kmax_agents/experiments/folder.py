@@ -26,7 +26,16 @@ from kmax_gym.files import PathLike, atomic_write, check_version
 
 FORMAT, FORMAT_VERSION = "kmax-gym results", 1
 MANIFEST = "manifest.json"
-_OUTPUTS = (*FOLDERS, "figures", "report", "summary.csv", "failures.csv", "leaderboard.csv", "leaderboard.md")
+_OUTPUTS = (
+    *FOLDERS,
+    "figures",
+    "tables",
+    "report.html",
+    "summary.csv",
+    "failures.csv",
+    "leaderboard.csv",
+    "leaderboard.md",
+)
 _LIBRARIES = ("gymnasium", "numba", "numpy", "scipy", "stable-baselines3", "sb3-contrib", "torch")
 _FLUSH_SECONDS = 1.0
 

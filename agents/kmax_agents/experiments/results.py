@@ -13,6 +13,7 @@ from pyarrow.dataset import Dataset
 from kmax_agents.experiments import statistics
 from kmax_agents.experiments.catalog import Catalog
 from kmax_agents.experiments.plan.settings import KEYWORDS, title
+from kmax_agents.experiments.plan.syntax import show
 from kmax_agents.experiments.records import CURVES, KEYS, RUNS
 from kmax_gym import checks
 from kmax_gym.engine.tally import PERIODS
@@ -41,9 +42,19 @@ class Results:
         """Return these results with the regret against `gamma * beta` times the best reward added, and plotted."""
         return dataclasses.replace(self, share=checks.number("gamma", gamma, 0, 1) * checks.number("beta", beta, 0, 1))
 
-    def only(self, planned: dict[str, dict[str, int]], seeds: Sequence[int]) -> "Results":
+    def only(self, planned: dict[str, dict[str, int]], seeds: Sequence[int] | None) -> "Results":
         """Return the part that one experiment asked for."""
         return dataclasses.replace(self, catalog=dataclasses.replace(self.catalog, planned=planned), seeds=seeds)
+
+    def where(self, **wanted: Any) -> "Results":
+        """Return the settings that have these values, as in `where(k=3, instance="D1")`."""
+        keys = self.settings.index
+        for name, value in wanted.items():
+            column = self.settings.loc[keys, checks.choice("column", name, self.settings.columns)]
+            keys = keys[[each == value for each in column]]
+            if keys.empty:
+                raise ValueError(f"no setting has {name}={show(value)}. Found: {', '.join(map(show, column.unique()))}")
+        return self.only({key: self.catalog.planned[key] for key in keys}, self.seeds)
 
     @functools.cached_property
     def _cells(self) -> pd.MultiIndex:

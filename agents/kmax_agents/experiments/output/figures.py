@@ -98,7 +98,7 @@ def _frame(axes: Any, panel: Panel) -> None:
             axis.set_minor_locator(NullLocator())
         else:
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-        axis.set_major_formatter(lambda value, _: _tick(value))
+        axis.set_major_formatter(tick)
     xs = sorted({float(x) for line in panel.lines.values() for x in line[0]})
     if panel.points and len(xs) <= 7:
         axes.set_xticks(xs)
@@ -112,7 +112,8 @@ def _frame(axes: Any, panel: Panel) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _tick(value: float) -> str:
+def tick(value: float, _: Any) -> str:
+    """Write a tick short enough for a narrow panel."""
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e4, "k")):
         if abs(value) >= size:
             return f"{value / (1e3 if suffix == 'k' else size):g}{suffix}"

@@ -14,7 +14,7 @@ from kmax_gym.envs.rendering import printable
 from kmax_gym.files import atomic_write
 from kmax_gym.tables.text import spreadsheet_text
 
-_NUMERIC = re.compile(r"[-+\d.,%±e ]*( m?s)?")
+_NUMERIC = re.compile(r"[-+\d.,%±e() ]*( m?s)?")
 _LATEX = {each: "\\" + each for each in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",

@@ -69,7 +69,7 @@ def experiment_from(config: Mapping[str, Any], base: Path = Path()) -> Experimen
 
 def _axes(sweep: Any, fixed: Mapping[str, Any]) -> dict[str, Any]:
     """Flatten the sweep, so that `instance.n` is one axis."""
-    axes = {}
+    axes: dict[str, Any] = {}
     for key, values in _table("sweep", sweep).items():
         checks.choice("sweep key", key.partition(".")[0], _SETTING_KEYS)
         axes |= {f"{key}.{name}": each for name, each in values.items()} if isinstance(values, dict) else {key: values}
@@ -97,7 +97,7 @@ def _agents(specs: Any) -> list[Entrant]:
         raise ValueError(f"agents must be a list of names or of tables, got {specs!r}")
     found = []
     for spec in specs:
-        options = {"name": spec} if isinstance(spec, str) else dict(_table("an agent", spec))
+        options: dict[str, Any] = {"name": spec} if isinstance(spec, str) else dict(_table("an agent", spec))
         if "name" not in options:
             raise ValueError(f"an agent's table needs the key 'name', got {spec!r}")
         name, label, sweep = options.pop("name"), options.pop("label", None), options.pop("sweep", {})

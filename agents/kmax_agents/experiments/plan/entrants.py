@@ -40,7 +40,7 @@ def entrant(spec: Any, label: str | None = None) -> Entrant:
     if isinstance(agent, str):
         written, text = syntax.named(agent)
         agent, inline = syntax.call(text)
-        label, options = label or written, {**inline, **options}
+        label, options = label or written, inline | dict(options)
     elif not isinstance(agent, type) and hasattr(agent, "act"):
         raise ValueError(f"each seed needs a fresh agent: give a name or a class, not the made agent {agent!r}")
     if "seed" in options:

@@ -50,6 +50,9 @@ class Batch:
 class Player:
     """Keeps the last env and agent, which the next batch is likely to need. It serves one thread at a time."""
 
+    _runner: Runner
+    _agent: Any
+
     def __init__(self, remote: bool = False) -> None:
         self._remote, self._key = remote, ("", "")
         self._series: Series | None = None
@@ -88,7 +91,7 @@ class Player:
             raise ValueError(f"this worker has other code for {entrant.label!r} than the experiment started with")
         env = self._runner.env if cell.key[0] == self._key[0] and cell.compiled else cell.setting.make()
         self._runner = runner = Runner(entrant.agent, env, entrant.options)
-        self._agent: Any = runner.prepare(seed) if cell.compiled else None
+        self._agent = runner.prepare(seed) if cell.compiled else None
         in_series = cell.compiled and plays_in_series(runner, self._agent, cell.setting.shuffle)
         self._series, self._key = Series(runner.loop(self._agent)) if in_series else None, cell.key
 

@@ -1,0 +1,47 @@
+"""`kmax-gym benchmark`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kmax_agents.experiments.commands.options import Out, Scheduler, Seeds, Workers
+from kmax_agents.experiments.plan.syntax import split
+
+app = typer.Typer()
+
+
+@app.command()
+def benchmark(
+    seeds: Seeds = 20,
+    first_seed: Annotated[int, typer.Option(help="Tune on other seeds than you report.")] = 0,
+    families: Annotated[str, typer.Option(help="Such as D1,five-star,large. By default, all.")] = "",
+    feedback: Annotated[str, typer.Option(help="Such as value-index,full-bandit. By default, all.")] = "",
+    agents: Annotated[str, typer.Option(help="As for run. By default, all that fit but the deep RL ones.")] = "",
+    deep_rl: Annotated[bool, typer.Option("--deep-rl", help="Add the deep RL agents, which are slow.")] = False,
+    out: Out = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run the standard benchmark and print its leaderboard. Running again plays only what the folder lacks."""
+    from kmax_agents.experiments.benchmark import Benchmark, notes, sections
+    from kmax_agents.experiments.output import tables
+    from kmax_agents.experiments.plan.config import find_modules_in, seeds_from
+    from kmax_agents.experiments.plan.entrants import entrants
+    from kmax_agents.experiments.screen import say, waiting
+    from kmax_agents.experiments.session import session
+
+    folder = out or Path("results", "benchmark")
+    find_modules_in(Path())
+    with waiting():
+        suite = Benchmark(seeds_from(seeds, first_seed), split(families), split(feedback), entrants(agents), deep_rl)
+    with session(suite.experiment, folder, workers, scheduler) as results:
+        board = suite.leaderboard(results)
+        page = ["# Leaderboard\n", *(tables.markdown_text(line) + "\n" for line in notes(board))]
+        for heading, table in sections(board):
+            print(f"{heading}\n\n{tables.plain(table)}\n")
+            page += [f"## {heading.capitalize()}\n", tables.markdown(table)]
+        print(*notes(board), sep="\n")
+        tables.write_csv(board.drop(columns="binary"), folder / "leaderboard.csv")
+        tables.write_text("\n".join(page), folder / "leaderboard.md")
+        say(f"Wrote leaderboard.md, leaderboard.csv and summary.csv in {folder}")

@@ -1,0 +1,30 @@
+"""`kmax-gym reproduce`."""
+
+from pathlib import Path
+
+import typer
+
+from kmax_agents.experiments.commands.options import Out, Seeds, Workers
+
+app = typer.Typer()
+
+
+@app.command()
+def reproduce(out: Out = None, seeds: Seeds = 20, workers: Workers = None) -> None:
+    """Run the k-MAX paper's Figures 1 and 2, and our experiments on volatile arms."""
+    from kmax_agents.experiments.output import figures, tables
+    from kmax_agents.experiments.papers import Reproduction
+    from kmax_agents.experiments.screen import say, waiting
+    from kmax_agents.experiments.session import session
+
+    folder = out or Path("results", "reproduce")
+    with waiting():
+        papers = Reproduction(seeds)
+    with session(papers.experiment, folder, workers, None, isolate=False) as results:
+        print(tables.plain(papers.table(results)))
+        print(f"\nRegret is the mean of {seeds:,} seeds ± half its 95% interval. Arms are shuffled for each seed.")
+        print("Figures 1 and 2 are the k-MAX paper's, with the greedy oracle. The volatile experiments are ours.")
+        if not results.table.missing.any():
+            for name, figure in papers.figures(results):
+                figures.save(figure, folder / "figures", name)
+            say(f"Wrote {folder / 'summary.csv'}, and the figures as PNG and PDF in {folder / 'figures'}")

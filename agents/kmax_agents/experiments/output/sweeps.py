@@ -1,0 +1,46 @@
+"""Final regret against each numeric keyword that an experiment varied."""
+
+import collections
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from kmax_agents.experiments.output.figures import MAX_PANELS, Panel, caveat, draw, labels_of, y_label
+from kmax_agents.experiments.plan.settings import title
+from kmax_agents.experiments.results import Results
+
+
+def sweep_figures(results: Results) -> Iterator[tuple[str, Figure]]:
+    """Yield each swept keyword with its figure, which has a panel for each value of the other keywords."""
+    axes = {key: results.catalog.settings[key]["axes"] for key in results.catalog.planned}
+    for axis in dict.fromkeys(name for each in axes.values() for name in each):
+        groups: dict[frozenset, dict[str, float]] = collections.defaultdict(dict)
+        for key, values in axes.items():
+            if type(values.get(axis)) in (int, float):
+                groups[frozenset(item for item in values.items() if item[0] != axis)][key] = values[axis]
+        swept = {others: points for others, points in groups.items() if len(set(points.values())) > 1}
+        if not swept:
+            continue
+        shared, panels, shown = frozenset.intersection(*swept), [], list(swept.items())[:MAX_PANELS]
+        for others, points in shown:
+            first = axes[next(iter(points))]
+            apart = {name: each for name, each in first.items() if (name, each) in others - shared}
+            panels.append(_panel(results, title(apart or {"instance": first["instance"]}), axis, points))
+        note = f"The first {MAX_PANELS} of {len(swept):,} panels. " * (len(swept) > MAX_PANELS)
+        note += caveat(results, [key for _, points in shown for key in points])
+        yield axis, draw(panels, f"final {y_label(results)}", labels_of(results), note)
+
+
+def _panel(results: Results, heading: str, axis: str, points: dict[str, float]) -> Panel:
+    name = "regret" if results.share is None else "approximation_regret"
+    rows = results.table.assign(x=results.table.setting_key.map(points)).dropna(subset=["x", "regret_mean"])
+    lines = {}
+    for label, each in rows.groupby("agent", sort=False):
+        x, mean, high = each.sort_values("x")[["x", f"{name}_mean", f"{name}_ci_high"]].to_numpy(float).T
+        lines[label] = x, mean, high - mean
+    return Panel(heading, lines, axis, _spans_decades(rows.x), _spans_decades(rows[f"{name}_mean"]), points=True)
+
+
+def _spans_decades(values: np.ndarray) -> bool:
+    return bool(0 < 16 * values.min() <= values.max())

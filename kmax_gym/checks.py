@@ -18,8 +18,8 @@ MAX_SEED = 2**63 - 1
 
 def whole(name: str, value: Any, low: int, high: int) -> int:
     """Return `value` as an int from `low` to `high`."""
-    is_whole = isinstance(value, numbers.Integral) or (isinstance(value, float) and value.is_integer())
-    if isinstance(value, bool) or not is_whole or not low <= value <= high:
+    is_whole = isinstance(value, numbers.Integral) or (isinstance(value, float | np.floating) and value.is_integer())
+    if isinstance(value, bool) or not is_whole or not low <= int(value) <= high:
         raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, got {value!r}")
     return int(value)
 
@@ -31,7 +31,8 @@ def seed(name: str, value: Any) -> int:
 
 def number(name: str, value: Any, low: float, high: float) -> float:
     """Return `value` as a float from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not low <= float(value) <= high:
+    plain: Any = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, bool | np.bool_) or not isinstance(value, numbers.Real) or not low <= plain <= high:
         raise ValueError(f"{name} must be a number from {low:g} to {high:g}, got {value!r}")
     return float(value)
 
@@ -58,10 +59,13 @@ def choice(name: str, value: Any, known: Iterable[str]) -> str:
 def floats(name: str, values: Any) -> NDArray[np.float64]:
     """Return `values` as a new array of floats."""
     try:
-        if np.iscomplexobj(values):
+        array = np.asarray(values)
+        if array.dtype.kind == "c":
             raise TypeError("they are complex")
-        return np.array(values, dtype=np.float64, order="C")
-    except (TypeError, ValueError) as error:
+        if array.dtype.kind in "US" or (array.dtype == object and any(isinstance(x, str) for x in array.flat)):
+            raise TypeError("they are text")
+        return np.array(array, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must hold real numbers in a regular shape: {error}") from None
 
 
@@ -73,6 +77,12 @@ def unit(name: str, values: Any) -> NDArray[np.float64]:
         place = f" at index {', '.join(map(str, np.argwhere(bad)[0]))}" if array.ndim else ""
         raise ValueError(f"{name} must lie in [0, 1], got {array[bad][0]}{place}")
     return array
+
+
+def counts(name: str, values: NDArray[np.float64]) -> None:
+    """Check that stored counts or totals are finite and not negative."""
+    if not ((values >= 0) & (values <= MAX_SEED)).all():
+        raise ValueError(f"{name} must be finite and not negative")
 
 
 def per_arm(name: str, values: NDArray[np.float64], n: int) -> NDArray[np.float64]:
@@ -96,7 +106,7 @@ def mask(name: str, values: Any, shape: tuple[int, ...] | None) -> NDArray[np.in
 
 def arm_set(name: str, arms: Any, n: int) -> NDArray[np.uint32]:
     """Return distinct arm indices in rising order."""
-    array = np.asarray(list(arms) if isinstance(arms, Iterable) else None)
+    array = np.asarray(list(arms) if np.iterable(arms) else None)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise ValueError(f"{name} must be a list of arm indices, got {arms!r}")
     if array.size and not 0 <= array.min() <= array.max() < n:

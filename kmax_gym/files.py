@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import tokenize
 import uuid
 import zipfile
 import zlib
@@ -15,10 +16,33 @@ import numpy as np
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+# What zipfile, NumPy and json raise on bytes that are not what they expect.
+_DAMAGE = (
+    AttributeError,
+    EOFError,
+    KeyError,
+    MemoryError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+    tokenize.TokenError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+def _path(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise ValueError(f"expected a file's path, got {path!r}")
+    return Path(path)
+
+
 @contextlib.contextmanager
 def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
     """Yield a file that replaces `path` once it is whole. On any failure `path` stays as it was."""
-    target = Path(path)
+    target = _path(path)
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.tmp")
     try:
         with draft.open("xb") as file:
@@ -35,7 +59,7 @@ def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
 
 def check_version(path: PathLike, kind: str, found: Any, known: int) -> None:
     """Refuse a stored format that is newer than this release."""
-    if not isinstance(found, int) or found < 1:
+    if type(found) is not int or found < 1:
         raise ValueError(f"{path} is damaged: its format version is {found!r}")
     if found > known:
         raise ValueError(
@@ -54,21 +78,16 @@ def write_archive(
 
 def read_archive(path: PathLike, kind: str, version: int) -> tuple[dict[str, Any], dict[str, Any]]:
     """Read the header and arrays of an archive. Nothing in it is unpickled."""
-    try:
-        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            arrays = {name: archive[name] for name in archive.files}
-        header = json.loads(arrays.pop("header").tobytes())
-        found = header["format"]
-    except (
-        ValueError,
-        KeyError,
-        TypeError,
-        EOFError,
-        IsADirectoryError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
-        raise ValueError(f"{path} is not a kmax-gym {kind} file, or it is damaged ({error})") from None
+    if _path(path).is_dir():
+        raise ValueError(f"{path} is a folder, not a kmax-gym {kind} file")
+    with open(path, "rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                arrays = {name: np.asarray(archive[name]) for name in archive.files}
+            header = json.loads(arrays.pop("header").tobytes())
+            found = header["format"]
+        except _DAMAGE as error:
+            raise ValueError(f"{path} is not a kmax-gym {kind} file, or it is damaged ({error})") from None
     if found != f"kmax-gym {kind}":
         raise ValueError(f"{path} is a {found} file, not a kmax-gym {kind} file")
     check_version(path, kind, header.get("version"), version)

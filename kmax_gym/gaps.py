@@ -13,6 +13,7 @@ from kmax_gym.oracles.oracle import TOLERANCE
 from kmax_gym.problem import Problem
 
 MAX_SETS = 2**20
+MAX_MEMBERS = 2**25  # of all the sets together
 MAX_VOLATILE_ARMS = 20
 
 
@@ -47,6 +48,8 @@ def gaps(
     sizes = range(k + 1) if at_most else [k]
     if any(min(size, n - size) > 20 for size in sizes) or sum(math.comb(n, size) for size in sizes) > MAX_SETS:
         raise ValueError(f"gaps need every set, and {n:,} arms with k = {k} make more than {MAX_SETS:,}")
+    if math.comb(n, k) * k > MAX_MEMBERS:
+        raise ValueError(f"gaps need every set, and those of {k:,} in {n:,} arms hold more than {MAX_MEMBERS:,} arms")
     referee, worths, masks = referee_for(instance, problem), [], []
     for arms in itertools.chain.from_iterable(itertools.combinations(range(n), size) for size in sizes):
         chosen = np.array(arms, np.uint32)

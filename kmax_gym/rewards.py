@@ -41,21 +41,29 @@ class CustomReward:
 
     def reordered(self, order: Indices) -> "CustomReward":
         """Return this reward for callers whose arm i is arm `order[i]`."""
-        view = _Reordered(self, order.astype(np.int64), np.argsort(order))
-        return CustomReward(view.function, view.oracle, self.bounds)
+        order = order.copy()
+        return CustomReward(_ReorderedFunction(self.function, order), ReorderedOracle(self.oracle, order), self.bounds)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Reordered:
-    reward: CustomReward
-    arm_at: np.ndarray
-    slot_of: np.ndarray
+@dataclasses.dataclass(frozen=True, eq=False)
+class _ReorderedFunction:
+    function: Callable[[Any, Floats], float]
+    arm_at: Indices
 
-    def function(self, slots: Any, means: Floats) -> float:
-        return self.reward.function(np.sort(self.arm_at[slots]), means[self.slot_of])
+    def __call__(self, slots: Any, means: Floats) -> float:
+        return self.function(np.sort(self.arm_at[slots]).astype(np.int64), means[np.argsort(self.arm_at)])
 
-    def oracle(self, means: Floats, available: Any) -> Any:
-        return self.slot_of[_indices(self.reward.oracle(means[self.slot_of], available[self.slot_of]), len(means))]
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class ReorderedOracle:
+    """A user's oracle, for callers whose arm i is arm `arm_at[i]`. It follows changes to that array."""
+
+    oracle: UserOracle
+    arm_at: Indices
+
+    def __call__(self, means: Floats, available: Any) -> Any:
+        slot_of = np.argsort(self.arm_at)
+        return slot_of[_indices(self.oracle(means[slot_of], available[slot_of]), len(means))]
 
 
 def _indices(answer: Any, n: int) -> Indices:

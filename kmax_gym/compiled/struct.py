@@ -200,6 +200,20 @@ class Struct:
         addresses[index] = _checker(self.slots[name].type.dtype)(member)
         members[index] = getattr(self, name)[index] = member
 
+    def check_assigned(self) -> None:
+        """Refuse a field of this struct, or of one it holds, that was never set: a kernel would read address 0."""
+        seen, waiting = set(), [self]
+        while waiting:
+            struct = waiting.pop()
+            if id(struct) in seen:
+                continue
+            seen.add(id(struct))
+            for name in struct.slots:
+                if not hasattr(struct, name):
+                    raise ValueError(f"{type(struct).__name__}.__init__ must assign the field {name!r}")
+                held = getattr(struct, name)
+                waiting += [each for each in (held if isinstance(held, list) else [held]) if isinstance(each, Struct)]
+
     def __getstate__(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.slots if hasattr(self, name)}
         plain = {name: value for name, value in vars(self).items() if name not in self.kernels}

@@ -72,12 +72,14 @@ class FeedbackReader(Feedback):
             if kind == "semi-bandit":
                 copy_into(self.seen, "'outcomes'", info["outcomes"])
             value, winner = info["value"], -1 if kind == "full-bandit" else info["winner"]
+            if isinstance(value, str):
+                raise TypeError(f"{value!r} is text")
             if type(winner) is not int or not -1 <= winner < checks.MAX_ARMS:
                 winner = checks.whole("'winner'", winner, -1, len(self.played) - 1)
             fault = self.load(value, winner)
         except KeyError as key:
             raise ValueError(f"{kind} feedback needs the key {key}") from None
-        except (TypeError, OverflowError) as error:
+        except (TypeError, IndexError, OverflowError) as error:
             raise ValueError(f"feedback must be a mapping with a number as its 'value' ({error})") from None
         if fault:
             facts = {"k": self.k, "value": value, "winner": winner, "low": self.low, "high": self.high}
@@ -126,6 +128,8 @@ class FeedbackReader(Feedback):
 def copy_into(buffer: np.ndarray, name: str, values: Any) -> None:
     """Copy numbers of the buffer's own shape into it. A kernel then checks them."""
     if type(values) is not np.ndarray or values.dtype.kind not in "biuf":
+        if hasattr(values, "keys") and any(isinstance(key, str) for key in values.keys()):  # noqa: SIM118
+            raise ValueError(f"{name} is read by position, so it cannot have labels: pass an array")
         values = checks.floats(name, values)
     if values.shape != buffer.shape:
         raise ValueError(f"{name} must have shape {buffer.shape}, an entry for each arm, got {values.shape}")

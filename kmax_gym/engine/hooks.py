@@ -7,7 +7,7 @@ import numpy as np
 from kmax_gym import checks
 from kmax_gym.availability import Callback, History
 from kmax_gym.compiled.arrays import Floats
-from kmax_gym.engine.game import Game
+from kmax_gym.engine.game import NOT_RUNNING, Game
 from kmax_gym.rewards import CustomReward, ask
 
 
@@ -19,6 +19,7 @@ class Hooks:
         self._histories: dict[int, History] = {}
         self._means: dict[int, Floats] = {}
         self._best: dict[int, tuple[bytes, float]] = {}
+        self._unready: set[int] = set()  # copies whose coming round a user's function failed to set up
 
     def begin(self, copy: int, key: int, means: Floats) -> None:
         """Follow `Game.begin`."""
@@ -31,6 +32,8 @@ class Hooks:
     def step(self) -> int:
         """Stand in for `Game.step`."""
         game = self.game
+        if self._unready:
+            return NOT_RUNNING
         if fault := game.check():
             return fault
         running = np.flatnonzero(game.t < game.stop).tolist()
@@ -53,8 +56,9 @@ class Hooks:
         history.values.append(self.game.feedback.value)
 
     def _prepare(self, copy: int) -> None:
-        """Get the coming round's mask and the worth of its best set."""
+        """Get the coming round's mask and the worth of its best set. If that fails, the episode is over."""
         game = self.game
+        self._unready.add(copy)
         running = game.t[copy] < game.stop
         if self.callback and running:
             history = self._histories[copy]
@@ -65,6 +69,7 @@ class Hooks:
         if self.reward and running:
             game.best[copy] = self._best_worth(self.reward, copy)
         game.publish(copy)
+        self._unready.remove(copy)
 
     def _best_worth(self, reward: CustomReward, copy: int) -> float:
         game, means = self.game, self._means[copy]

@@ -54,8 +54,10 @@ class Continuous(Law):
                 raise ValueError("the CDF tables do not fit their grid")
             if not (0 <= points.min() <= points.max() <= 1 and 0 <= table.min() <= table.max() <= 1):
                 raise ValueError("the CDF tables must lie in [0, 1]")
-        if (self.knot_cdf[:, -1] != 1).any() or (np.diff(self.knot_cdf) < 0).any():
-            raise ValueError("each CDF must rise to 1")
+            if (np.diff(table) < 0).any():
+                raise ValueError("each CDF must rise")
+        if (self.knot_cdf[:, -1] != 1).any() or (np.diff(self.knot) < 0).any() or abs(self.weight.sum() - 1) > 1e-9:
+            raise ValueError("the grid must span [0, 1], and each CDF must end at 1")
 
     @property
     def outcomes(self) -> Outcomes:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import hashlib
-import math
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -31,7 +31,9 @@ class Scale:
     best: float = 1.0
 
     def __post_init__(self) -> None:
-        if not (math.isfinite(self.worst) and math.isfinite(self.best)) or self.worst == self.best:
+        for end, value in tuple(vars(self).items()):
+            vars(self)[end] = checks.number(f"a scale's {end} end", value, -sys.float_info.max, sys.float_info.max)
+        if self.worst == self.best:
             raise ValueError(f"a scale needs two different finite ends, got {self.worst} and {self.best}")
 
     def __str__(self) -> str:
@@ -44,6 +46,8 @@ class Instance:
     def __init__(self, law: Law, names: Iterable[str] | None = None, scale: Scale | None = None) -> None:
         if not isinstance(law, Law):
             raise ValueError("make an Instance with Instance.binary, .categorical, .continuous or .replay")
+        if not isinstance(scale, Scale | None):
+            raise ValueError(f"scale must be a Scale(worst, best), got {scale!r}")
         means = law.means()
         means.flags.writeable = False
         self.law: Law
@@ -141,7 +145,7 @@ class Instance:
     @functools.cached_property
     def fingerprint(self) -> str:
         """A digest of the distributions, names and scale."""
-        digest = hashlib.sha256(repr((self.law.kind, self.names, *map(float, vars(self.scale).values()))).encode())
+        digest = hashlib.sha256(repr((self.law.kind, self.names, *vars(self.scale).values())).encode())
         for array in self.law.arrays().values():
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()[:16]

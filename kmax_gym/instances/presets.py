@@ -30,10 +30,14 @@ _PAIRS = [
 PRESETS = (*_P, *(f"{name}-categorical" for name in _P))
 
 
-@functools.cache
 def preset(name: str) -> Instance:
     """Return `D1`, `D2` or `D3`, or its `-categorical` form."""
-    base, _, form = checks.choice("preset", name, PRESETS).partition("-")
+    return _built(checks.choice("preset", name, PRESETS))
+
+
+@functools.cache
+def _built(name: str) -> Instance:
+    base, _, form = name.partition("-")
     if not form:
         return Instance.binary(_P[base], _V)
     return Instance.categorical(_PAIRS, np.outer(_P[base], [0.5, 0.5]))

@@ -43,7 +43,8 @@ class Replay(Law):
 
     def check(self) -> None:
         check_ragged(self.start, self.value)
-        if self.rows.shape != (1,) or self.row.dtype != np.uint32 or self.row.shape != self.value.shape:
+        typed = self.rows.dtype == np.int64 and self.row.dtype == np.uint32
+        if not typed or self.rows.shape != (1,) or self.row.shape != self.value.shape:
             raise ValueError("the table's rows do not fit its values")
         checks.whole("the number of rows", self.rows[0], int(self.row.max(initial=0)) + 1, checks.MAX_VALUES)
         if not np.isin(np.flatnonzero(self.row[1:] <= self.row[:-1]) + 1, self.start).all():

@@ -9,6 +9,7 @@ from kmax_agents.core.policy import Policy
 from kmax_agents.core.registry import BINARY, VALUE_INDEX, agent
 from kmax_agents.parts.binary import second_value
 from kmax_agents.parts.oracles import agent_oracle
+from kmax_gym import checks
 from kmax_gym.compiled.arrays import Flags, Floats, Indices, Mask
 from kmax_gym.compiled.struct import kernel
 from kmax_gym.engine.feedback import Feedback
@@ -90,3 +91,10 @@ class Cucb(Policy):
     def estimates(self) -> dict[str, Any]:
         counts = {"trials": self.trials.astype(int), "wins": self.wins.astype(int)}
         return super().estimates() | {"value": self.arms.value, "seen": self.known, "p": self.mean} | counts
+
+    def restore(self, fields: dict[str, np.ndarray]) -> None:
+        for name in ("mean", "width", "arms.value"):
+            checks.unit(name, fields[name])
+        for name in ("trials", "wins"):
+            checks.counts(name, fields[name])
+        super().restore(fields)

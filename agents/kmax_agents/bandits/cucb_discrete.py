@@ -19,8 +19,12 @@ class CucbDiscrete(SupportPolicy):
     """Each value of an arm is a binary arm of its own (equation 4.1), and a placeholder stands for unseen ones.
 
     `size` is sigma + 1. In `counts`, `TRIALS` is T^z, `MEAN` is p-hat and `WIDTH` is 1 / sqrt(T^z).
-    Continuous outcomes are rounded up to a `grid` (Appendix A): by default, of horizon^(1/3) points.
+    Continuous outcomes are rounded up to a `grid` (Appendix A): by default, of horizon^(1/3) points. The
+    larger outcome wins within a cell of the grid, whatever the indices, so there a loser's tie counts every
+    other round.
     """
+
+    continuous: bool
 
     def __init__(
         self, problem: Problem, oracle: str = "auto", eps: float | None = None, grid: int | None = None
@@ -28,6 +32,7 @@ class CucbDiscrete(SupportPolicy):
         if grid is None and problem.outcomes == "continuous":
             grid = min(round(problem.horizon ** (1 / 3)), _FINEST_DEFAULT_GRID)
         super().__init__(problem, oracle, eps, grid)
+        self.continuous = problem.outcomes == "continuous"
 
     @kernel
     def choose(self, available: Mask, out: Indices) -> int:
@@ -45,7 +50,8 @@ class CucbDiscrete(SupportPolicy):
     def learn(self, feedback: Feedback) -> None:
         for place in range(feedback.size):
             arm = feedback.arms[place]
-            self.observe(arm, self._rounded(feedback.value), arm == feedback.winner, arm < feedback.winner)
+            wins_ties = self.t % 2 == 0 if self.continuous else arm < feedback.winner
+            self.observe(arm, self._rounded(feedback.value), arm == feedback.winner, wins_ties)
 
     @kernel
     def observe(self, arm: int, x: float, won: bool, wins_ties: bool) -> None:

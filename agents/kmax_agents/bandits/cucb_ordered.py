@@ -29,7 +29,7 @@ class CucbOrdered(Cucb):
         super().__init__(problem, oracle, eps)
         if order is not None and len(checks.arm_set("order", order, problem.n)) != problem.n:
             raise ValueError(f"order must list all {problem.n} arms by falling value")
-        self.rank = np.arange(problem.n) if order is None else np.argsort(order)
+        self.rank = np.arange(problem.n) if order is None else np.argsort(list(order))
 
     def tell(self, simulator: Simulator) -> None:
         values = simulator.original().v[simulator.game.arm_at]

@@ -46,9 +46,10 @@ def cucb_semi(
     support_size: int | None = None,
 ) -> Policy:
     """With `support_size`, an arm drops its placeholder once it has shown that many non-zero values."""
+    if support_size is not None:
+        support_size = checks.whole("support_size", support_size, 1, checks.MAX_VALUES)
     if problem.outcomes == "binary" and grid is None and support_size in (None, 1):
         return BinarySemi(problem, oracle, eps)
     policy = DiscreteSemi(problem, oracle, eps, grid)
-    if support_size is not None:
-        policy.support_size = checks.whole("support_size", support_size, 1, checks.MAX_VALUES)
+    policy.support_size = support_size or 0
     return policy

@@ -8,6 +8,7 @@ from kmax_gym.compiled.arrays import Indices, Mask
 from kmax_gym.compiled.struct import kernel
 from kmax_gym.engine.referee import Referee
 from kmax_gym.engine.simulator import Simulator
+from kmax_gym.instances.arms import Arms
 from kmax_gym.problem import Problem
 from kmax_gym.rewards import ask
 
@@ -23,6 +24,8 @@ class Optimal(Policy):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self.problem, self.calls_python = problem, problem.reward_kind == "custom"
+        self.referee = Referee(Arms(), self.oracle, self.oracle, False)  # with no arms, until it is told
+        self.arm_at = self.slot_of = np.arange(problem.n, dtype=np.uint32)
 
     def tell(self, simulator: Simulator) -> None:
         self.referee, self.arm_at = simulator.game.referees[0], simulator.game.arm_at

@@ -9,6 +9,7 @@ import numpy as np
 from kmax_agents.core.policy import Policy
 from kmax_agents.core.registry import ANY_REWARD, agent
 from kmax_agents.parts.whole_sets import needs_bounds, needs_full_sets
+from kmax_gym import checks
 from kmax_gym.compiled.arrays import Floats, IndexRows, Indices, Mask
 from kmax_gym.compiled.struct import kernel
 from kmax_gym.engine.feedback import Feedback
@@ -111,3 +112,10 @@ class SetUcb(Policy):
         columns: dict[str, Any] = {"set": self.order[played], "mean": self.low + self.span * self.mean[played]}
         columns["plays"] = self.plays[played].astype(int)
         return {"arm": members.ravel()} | {name: column.repeat(self.k) for name, column in columns.items()}
+
+    def restore(self, fields: dict[str, np.ndarray]) -> None:
+        super().restore(fields)
+        checks.counts("plays", self.plays)
+        checks.unit("width", self.width)
+        if not np.isfinite(self.mean[self.plays > 0]).all():
+            raise ValueError("a played set's mean must be finite")

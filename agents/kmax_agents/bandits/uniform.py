@@ -20,7 +20,7 @@ class Uniform(Policy):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self.at_most, self.sampler, self.heads = (problem.at_most, SetSampler(problem.n), np.zeros(problem.n, np.int8))
+        self.at_most, self.sampler, self.heads = problem.at_most, SetSampler(problem.n), np.zeros(problem.n, np.int8)
 
     @kernel
     def choose(self, available: Mask, out: Indices) -> int:

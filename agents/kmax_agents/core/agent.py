@@ -9,13 +9,14 @@ import gymnasium
 import numpy as np
 
 from kmax_agents.core import named, storage
+from kmax_agents.core.online import Cursor
 from kmax_agents.core.policy import Policy
 from kmax_agents.core.port import NEEDS_ROOM, Port
+from kmax_agents.core.registry import AGENTS
 from kmax_gym import checks
 from kmax_gym.compiled.random import PREDICTION, Stream
 from kmax_gym.engine.feedback import copy_into
 from kmax_gym.engine.simulator import Simulator
-from kmax_gym.families import Family
 from kmax_gym.files import PathLike
 from kmax_gym.problem import Problem
 
@@ -33,11 +34,12 @@ class Agent:
         self, name: str, options: Mapping[str, Any], problem: Problem, policy: Policy, seed: int | None
     ) -> None:
         self.name, self.options, self.problem, self.policy = name, dict(options), problem, policy
-        self.names: tuple[str, ...] | None = None
+        policy.check_assigned()
+        self._roster = named.Roster(problem.n)
         self.env: gymnasium.Env[Any, Any] | None = None
         self.informant: Simulator | None = None
         self._port = Port(policy, problem)
-        self._predictions = Stream()
+        self.predictions = Stream()
         self.reset(secrets.randbits(63) if seed is None else seed)
 
     def reset(self, seed: int | None = None) -> None:
@@ -45,9 +47,18 @@ class Agent:
         if seed is not None:
             self.seed = checks.seed("seed", seed)
         self.policy.start(self.seed)
-        self._predictions.start(self.seed, PREDICTION)
+        self.predictions.start(self.seed, PREDICTION)
         self._told_episode = -1
-        self._mask_in_env: Any = None
+        self._cursor: Cursor | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The arms' names; their indices if none were given."""
+        return self._roster.names
+
+    @names.setter
+    def names(self, names: Iterable[str]) -> None:
+        self._roster = named.Roster(self.problem.n, checks.names(names, self.problem.n))
 
     @property
     def rounds(self) -> int:
@@ -78,9 +89,8 @@ class Agent:
 
     def pick(self, available: Iterable[str] | None = None) -> list[str]:
         """Like `act`, with arms by name."""
-        names = self._names()
-        mask = None if available is None else named.mask(available, names)
-        return [names[arm] for arm in np.flatnonzero(self.act(mask))]
+        mask = None if available is None else self._roster.mask(available)
+        return [self.names[arm] for arm in np.flatnonzero(self.act(mask))]
 
     def update(self, info: Mapping[str, Any]) -> None:
         """Learn from one round: an env's info, or any mapping with the feedback keys.
@@ -91,9 +101,9 @@ class Agent:
         """
         port = self._port
         try:
-            port.feedback.read(info if type(info["played"]) is np.ndarray else self._by_index(info))
-        except (ValueError, LookupError, TypeError):
-            port.feedback.read(self._by_index(info))
+            port.feedback.read(info)
+        except ValueError:  # not the env's own form
+            port.feedback.read(named.feedback(info, self._roster, self.problem))
         if self.informant is not None:
             self.catch_up()
         status = port.update()
@@ -101,17 +111,9 @@ class Agent:
             self.policy.make_room()
         elif status >= 0:
             raise ValueError(
-                f"impossible feedback: arm {self._names()[status]!r} shows a second non-zero value, and the "
-                "arms were declared binary. Use an agent for outcomes='finite'"
+                f"impossible feedback: arm {self.names[status]!r} shows a second non-zero value, and the "
+                "arms were declared binary. If the arms are new, reset() the agent; else use one for outcomes='finite'"
             )
-
-    def _by_index(self, info: Any) -> Mapping[str, Any]:
-        return named.feedback(info, self._names(), self.problem)
-
-    def _names(self) -> tuple[str, ...]:
-        if self.names is None:
-            self.names = tuple(map(str, range(self.problem.n)))
-        return self.names
 
     def warm_start(self, log: "Iterable[Mapping[str, Any]] | pd.DataFrame") -> Self:
         """Learn from past rounds: mappings as for `update`, or a DataFrame of them. All count, or none."""
@@ -134,33 +136,27 @@ class Agent:
         import pandas as pd
 
         columns = self.policy.estimates()
-        return pd.DataFrame(columns | {"arm": np.array(self._names(), object)[columns["arm"]]}, copy=True)
+        return pd.DataFrame(columns | {"arm": np.array(self.names, object)[columns["arm"]]}, copy=True)
 
     def save(self, path: PathLike) -> None:
         """Write a versioned file with no pickle, atomically. `kmax_agents.load` continues exactly from it."""
         if self.informant is not None or self.policy.calls_python or self.problem.reward_kind == "custom":
             raise ValueError(f"this {self.name!r} agent depends on an env or a Python function, which no file holds")
-        storage.write(path, storage.Saved(self.name, self.options, self.problem, self.seed, self.names), self.policy)
+        if self.name not in AGENTS:
+            raise ValueError(f"no file of {self.name!r} could be loaded: register it with @agent, or pickle it")
+        saved = storage.Saved(self.name, self.options, self.problem, self.seed, self._roster.given)
+        storage.write(path, saved, self.policy, self.predictions)
 
     def learn(self, total_timesteps: int, **ignored: Any) -> Self:
         """Play that many rounds in the agent's env, resetting it as needed. A newly drawn instance starts afresh."""
-        env = self.env
-        if env is None:
+        if self.env is None:
             raise ValueError("learn() needs an env: use kmax_agents.make(name, env)")
-        simulator = env.get_wrapper_attr("simulator")
+        cursor = self._cursor if self._cursor and self._cursor.env is self.env else Cursor(self.env, self.seed)
         for _ in range(checks.whole("total_timesteps", total_timesteps, 0, checks.MAX_HORIZON)):
-            place = simulator.episodes, int(simulator.game.t[0])
-            if self._mask_in_env is None or self._mask_in_env[0] != place:
-                first = self._mask_in_env is None
-                mask = env.reset(seed=self.seed if first else None)[1]["available"]
-                if not first and isinstance(simulator.source, Family):
-                    self.reset()
-            else:
-                mask = self._mask_in_env[1]
-            _, _, terminated, truncated, info = env.step(self.act(mask))
-            self.update(info)
-            place = simulator.episodes, int(simulator.game.t[0])
-            self._mask_in_env = None if terminated or truncated else place, info["available"]
+            if cursor.resume():
+                self.reset()
+            self._cursor = cursor
+            self.update(cursor.step(self.act(cursor.available)))
         return self
 
     def predict(
@@ -185,7 +181,7 @@ class Agent:
         kept = stream.key, stream.position
         try:
             for row in np.atleast_2d(rows):
-                stream.key, stream.position = kept if deterministic else (self._predictions.bits(), 0)
+                stream.key, stream.position = kept if deterministic else (self.predictions.bits(), 0)
                 actions.append(self.act(row[:n]))
         finally:
             stream.key, stream.position = kept

@@ -17,6 +17,7 @@ from kmax_gym.engine.simulator import Simulator
 from kmax_gym.envs.env import KMaxEnv
 from kmax_gym.files import PathLike
 from kmax_gym.problem import Problem
+from kmax_gym.rewards import ReorderedOracle
 
 
 def recipe_for(agent: Any) -> Recipe:
@@ -61,6 +62,10 @@ def build(
     """Build an agent. The builder gets the problem as its first argument, and `seed` if it takes one."""
     if reason := recipe.misfit(problem):
         raise ValueError(f"the agent {recipe.name!r} {reason}. Agents that fit: {', '.join(fitting(problem))}")
+    if simulator is not None and recipe.name in AGENTS and callable(options.get("oracle")):
+        options = {**options, "oracle": ReorderedOracle(options["oracle"], simulator.game.arm_at)}
+    if simulator is not None and recipe.told and options.get("order") is not None:
+        raise ValueError(f"the env tells {recipe.name!r} the order of the values: give order= only with no env")
     parameters = inspect.signature(recipe.build).parameters
     first = next(iter(parameters.values()), None)
     takes_problem = first is not None and first.name not in ("seed", *options) and first.kind <= first.VAR_POSITIONAL
@@ -90,7 +95,7 @@ def make(name: Any, env: Any = None, seed: int | None = None, **options: Any) ->
         problem = env or _live_problem(recipe, names, options)
         agent = build(recipe, problem, seed, options)
         if isinstance(agent, Agent) and names is not None:
-            agent.names = checks.names(names, problem.n)
+            agent.names = names
         return agent
     simulator = simulator_of(env)
     agent = build(recipe, problem_of(env), seed, options, simulator)
@@ -113,16 +118,13 @@ def _live_problem(recipe: Recipe, names: tuple[str, ...] | None, options: dict[s
 
 def load(path: PathLike) -> Agent:
     """Read an agent written by `Agent.save`. It continues as if it had never stopped."""
+    header, fields = storage.read(path)
     try:
-        saved, fields = storage.read(path)
-        agent: Agent = build(
-            AGENTS[checks.choice("agent", saved.name, AGENTS)], saved.problem, saved.seed, saved.options
-        )
-        try:
-            storage.restore(agent.policy, fields)
-        except ValueError as error:
-            raise TypeError(error) from None
-    except (KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
-    agent.names = saved.names
+        saved = storage.parse(header)
+        agent = build(AGENTS[checks.choice("agent", saved.name, AGENTS)], saved.problem, saved.seed, saved.options)
+        storage.restore(fields, agent.policy, agent.predictions)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise ValueError(f"{path} is damaged, or its agent is not registered: {error}") from None
+    if saved.names is not None:
+        agent.names = saved.names
     return agent

@@ -11,67 +11,73 @@ from kmax_gym import checks
 from kmax_gym.problem import Problem
 
 
-class _Index:
-    """Arm names, hashed by identity so that a lookup need not read them all."""
+class Roster:
+    """The arms' names: those `given`, or else their indices. Nothing is built until a name is needed."""
 
-    def __init__(self, names: tuple[str, ...]) -> None:
-        self.names = names
+    def __init__(self, n: int, given: tuple[str, ...] | None = None) -> None:
+        self.n, self.given = n, given
 
-    def __hash__(self) -> int:
-        return id(self.names)
+    @functools.cached_property
+    def names(self) -> tuple[str, ...]:
+        return self.given or tuple(map(str, range(self.n)))
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Index) and other.names is self.names
+    @functools.cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: arm for arm, name in enumerate(self.names)}
 
+    def arm(self, name: Any) -> int:
+        """Return the index of a named arm."""
+        known = isinstance(name, str) and name in self._places
+        return self._places[name if known else checks.choice("arm", name, self.names)]
 
-@functools.lru_cache(maxsize=8)
-def _places(index: _Index) -> dict[str, int]:
-    return {name: arm for arm, name in enumerate(index.names)}
-
-
-def _arm(name: Any, names: tuple[str, ...]) -> int:
-    places = _places(_Index(names))
-    return places[name if isinstance(name, str) and name in places else checks.choice("arm", name, names)]
-
-
-def mask(chosen: Iterable[str], names: tuple[str, ...]) -> np.ndarray:
-    """Return the 0/1 mask of distinct named arms."""
-    if isinstance(chosen, str) or not isinstance(chosen, Iterable):
-        raise ValueError(f"arms must be a list of names, got {chosen!r}")
-    flags = np.zeros(len(names), np.int8)
-    for name in chosen:
-        if flags[arm := _arm(name, names)]:
-            raise ValueError(f"the arm {name!r} is listed twice")
-        flags[arm] = 1
-    return flags
+    def mask(self, chosen: Iterable[str]) -> np.ndarray:
+        """Return the 0/1 mask of distinct named arms."""
+        if isinstance(chosen, str | Mapping) or not np.iterable(chosen):
+            raise ValueError(f"arms must be a list of names, got {chosen!r}")
+        flags = np.zeros(self.n, np.int8)
+        for name in chosen:
+            if flags[arm := self.arm(name)]:
+                raise ValueError(f"the arm {name!r} is listed twice")
+            flags[arm] = 1
+        return flags
 
 
-def feedback(info: Any, names: tuple[str, ...], problem: Problem) -> dict[str, Any]:
+def feedback(info: Any, roster: Roster, problem: Problem) -> dict[str, Any]:
     """Return `info` with masks and indices in place of names, and with what its outcomes imply filled in."""
     if not hasattr(info, "keys"):
         raise ValueError(f"feedback must be a mapping with the keys 'played' and 'value', got {info!r}")
     plain = dict(info)
-    outcomes = plain.get("outcomes")
-    if isinstance(outcomes, Mapping):
+    outcomes = dict(plain["outcomes"]) if hasattr(plain.get("outcomes"), "keys") else None
+    if outcomes is not None:
         plain.setdefault("played", list(outcomes))
-        plain["outcomes"] = np.zeros(len(names))
+        plain["outcomes"] = np.zeros(problem.n)
         for name, outcome in outcomes.items():
-            plain["outcomes"][_arm(name, names)] = checks.number(f"the outcome of {name!r}", outcome, 0, 1)
-    played = plain.get("played")
-    if isinstance(played, Iterable) and all(isinstance(each, str) for each in played):
-        plain["played"] = mask(played, names)
-        if isinstance(outcomes, Mapping) and (missing := set(played) - set(outcomes)):
-            raise ValueError(f"'outcomes' lacks the played arm {min(missing)!r}")
+            plain["outcomes"][roster.arm(name)] = checks.number(f"the outcome of {name!r}", outcome, 0, 1)
+    if "played" in plain:
+        plain["played"] = _played(plain["played"], roster)
+    if outcomes is not None:
+        for arm in np.flatnonzero(plain["played"]):
+            if roster.names[arm] not in outcomes:
+                raise ValueError(f"'outcomes' lacks the played arm {roster.names[arm]!r}")
     winner = plain.get("winner", -1)
     if isinstance(winner, str):
-        plain["winner"] = _arm(winner, names)
-        if "played" in plain and not checks.mask("'played'", plain["played"], (len(names),))[plain["winner"]]:
+        plain["winner"] = roster.arm(winner)
+        if "played" in plain and not plain["played"][plain["winner"]]:
             raise ValueError(f"impossible feedback: the winner, {winner!r}, was not played")
     elif winner is None or (isinstance(winner, float) and math.isnan(winner)):
         plain["winner"] = -1
-    if outcomes is not None and "played" in plain:
+    if plain.get("outcomes") is not None and "played" in plain:
         _imply(plain, problem)
     return plain
+
+
+def _played(played: Any, roster: Roster) -> np.ndarray:
+    if isinstance(played, str) or hasattr(played, "keys") or not np.iterable(played):
+        raise ValueError(f"'played' must be a list of names or a 0/1 mask, got {played!r}")
+    items = list(played)
+    if all(isinstance(each, str) for each in items):
+        return roster.mask(items)
+    return checks.mask("'played'", items, (roster.n,))
 
 
 def _imply(plain: dict[str, Any], problem: Problem) -> None:
@@ -82,4 +88,4 @@ def _imply(plain: dict[str, Any], problem: Problem) -> None:
     if problem.reward == "max":
         plain.setdefault("value", seen.max())
     elif problem.reward == "sum" and "value" not in plain:
-        plain["value"] = seen.sum() - problem.cost_array() @ checks.mask("'played'", plain["played"], seen.shape)
+        plain["value"] = seen.sum() - problem.cost_array() @ plain["played"]

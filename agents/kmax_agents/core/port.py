@@ -34,7 +34,9 @@ class Port(Struct):
             self.available[arm], self.action[arm] = self.given[arm] == 1.0, 0
             valid &= (self.given[arm] == 0.0) | (self.given[arm] == 1.0)
         if valid:
-            for place in range(self.policy.choose(self.available, self.chosen)):
+            for place in range(min(self.policy.choose(self.available, self.chosen), len(self.action))):
+                if self.chosen[place] >= len(self.action):
+                    raise ValueError("the policy chose an arm that does not exist")
                 self.action[self.chosen[place]] = 1
         return valid
 

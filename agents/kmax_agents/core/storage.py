@@ -8,6 +8,7 @@ import numpy as np
 
 from kmax_agents.core.policy import Policy
 from kmax_gym import checks
+from kmax_gym.compiled.random import Stream
 from kmax_gym.files import PathLike, read_archive, write_archive
 from kmax_gym.problem import Problem
 
@@ -25,22 +26,27 @@ class Saved:
     names: tuple[str, ...] | None
 
 
-def write(path: PathLike, saved: Saved, policy: Policy) -> None:
+def write(path: PathLike, saved: Saved, policy: Policy, predictions: Stream) -> None:
     options = {key: np.asarray(value).tolist() for key, value in saved.options.items()}
     header = vars(saved) | {"options": options, "problem": vars(saved.problem)}
     fields = {name: getattr(*policy.locate(name)) for name in policy.remembered}
-    write_archive(path, "agent", FORMAT_VERSION, header, {"clock": [policy.t, policy.stream.position], **fields})
+    clock = [policy.t, policy.stream.position, predictions.position]
+    write_archive(path, "agent", FORMAT_VERSION, header, {"clock": clock, **fields})
 
 
-def read(path: PathLike) -> tuple[Saved, dict[str, np.ndarray]]:
-    header, fields = read_archive(path, "agent", FORMAT_VERSION)
+def read(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Return the file's header and fields, both still to be checked."""
+    return read_archive(path, "agent", FORMAT_VERSION)
+
+
+def parse(header: dict[str, Any]) -> Saved:
     problem = Problem(**header["problem"])
     names = None if header["names"] is None else checks.names(header["names"], problem.n)
-    return Saved(header["name"], header["options"], problem, header["seed"], names), fields
+    return Saved(header["name"], dict(header["options"]), problem, checks.seed("seed", header["seed"]), names)
 
 
-def restore(policy: Policy, fields: dict[str, np.ndarray]) -> None:
+def restore(fields: dict[str, np.ndarray], policy: Policy, predictions: Stream) -> None:
     """Bring a fresh policy to the saved state."""
-    t, position = fields["clock"]
-    policy.t, policy.stream.position = checks.seed("the round", t), checks.seed("the stream", position)
+    clock = [checks.whole("the clock", each, 0, checks.MAX_SEED // 2) for each in fields["clock"]]
+    policy.t, policy.stream.position, predictions.position = clock
     policy.restore(fields)

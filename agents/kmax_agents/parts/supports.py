@@ -72,7 +72,7 @@ class SupportPolicy(Policy):
                     self.counts[later, column] = self.counts[later - 1, column]
             self._start_atom(atom, x)
             self.size[arm] += 1
-            self.needs_room |= end + 1 == self.first[arm + 1]
+            self.needs_room |= end + 2 >= self.first[arm + 1]  # a place early, as Ctrl-C may skip `make_room`
         return atom
 
     def atoms(self) -> tuple[np.ndarray, np.ndarray]:
@@ -99,6 +99,8 @@ class SupportPolicy(Policy):
         first, size = fields["first"].astype(np.int64), fields["size"]
         if first.shape != self.first.shape or first[0] or not ((size > 0) & (size < np.diff(first))).all():
             raise ValueError("the arms' lists of values do not fit together")
-        checks.unit("the values", fields["arms.value"])
+        if checks.unit("the values", fields["arms.value"]).shape != (first[-1],):
+            raise ValueError("the arms' lists of values do not fit together")
+        checks.counts("the counts", fields["counts"])
         self._lay_out(first)
         super().restore(fields)

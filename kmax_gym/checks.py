@@ -81,7 +81,7 @@ def unit(name: str, values: Any) -> NDArray[np.float64]:
 
 def counts(name: str, values: NDArray[np.float64]) -> None:
     """Check that stored counts or totals are finite and not negative."""
-    if not ((values >= 0) & (values <= MAX_SEED)).all():
+    if not ((values >= 0) & (values <= np.float64(MAX_SEED))).all():
         raise ValueError(f"{name} must be finite and not negative")
 
 

@@ -15,12 +15,10 @@ from kmax_gym import checks
 from kmax_gym.compiled.arrays import FloatRows, Floats, Indices
 from kmax_gym.compiled.random import uniform
 from kmax_gym.compiled.struct import kernel
+from kmax_gym.instances import grid
 from kmax_gym.instances.independent import IndependentArms
 from kmax_gym.instances.law import Law, Outcomes
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
-_PANEL_ERROR = 2e-9  # the most that halving a panel may change an integral over it
-_EVEN_KNOTS = 1024  # draws interpolate each CDF linearly between these and the rule's nodes
 _GUIDES = 256
 
 
@@ -36,13 +34,8 @@ class Continuous(Law):
 
     @classmethod
     def from_distributions(cls, distributions: Sequence[Any]) -> Self:
-        _check_size(len(distributions), _EVEN_KNOTS)
-        supports = [_support(arm, each) for arm, each in enumerate(distributions)]
-        edges = _resolve(distributions, np.unique(np.concatenate([np.linspace(0, 1, 5), *supports])))
-        node, weight = (part.ravel() for part in _rule(edges[:-1], edges[1:]))
-        knot = np.unique(np.concatenate([node, edges, np.linspace(0, 1, _EVEN_KNOTS + 1)]))
-        _check_size(len(distributions), len(knot))
-        knot_cdf = np.maximum.accumulate(_cdfs(distributions, knot), axis=1)
+        node, weight, knot = grid.fit(distributions)
+        knot_cdf = np.maximum.accumulate(grid.cdfs(distributions, knot), axis=1)
         knot_cdf[:, -1] = 1
         return cls(weight, np.ascontiguousarray(knot_cdf[:, np.searchsorted(knot, node)]), knot, knot_cdf)
 
@@ -102,58 +95,3 @@ class ContinuousArms(IndependentArms):
             if high:
                 share = (u - cdf[high - 1]) / (cdf[high] - cdf[high - 1])
                 out[place] = self.knot[high - 1] + share * (self.knot[high] - self.knot[high - 1])
-
-
-def _check_size(n: int, points: int) -> None:
-    checks.whole("the number of arms", n, 1, checks.MAX_ARMS)
-    if n * points > checks.MAX_VALUES:
-        raise ValueError(
-            f"{n:,} continuous arms on {points:,} grid points pass the limit of {checks.MAX_VALUES:,} values"
-        )
-
-
-def _support(arm: int, distribution: Any) -> Floats:
-    try:
-        ends = np.array(distribution.support(), dtype=np.float64)
-        continuous = hasattr(distribution, "pdf") and ends.shape == (2,)
-    except (AttributeError, TypeError):
-        continuous = False
-    if not continuous:
-        raise ValueError(f"arm {arm} must be one frozen continuous scipy distribution, such as stats.beta(2, 5)")
-    if not -1e-12 <= ends[0] < ends[1] <= 1 + 1e-12:
-        raise ValueError(f"arm {arm} has support [{ends[0]}, {ends[1]}], and outcomes must lie in [0, 1]")
-    return ends.clip(0, 1)
-
-
-def _cdfs(distributions: Sequence[Any], points: Floats) -> FloatRows:
-    return np.clip([each.cdf(points) for each in distributions], 0, 1)
-
-
-def _rule(low: Floats, high: Floats) -> tuple[FloatRows, FloatRows]:
-    half = (high - low)[:, None] / 2
-    return low[:, None] + half * (1 + _NODES), half * _WEIGHTS
-
-
-def _resolve(distributions: Sequence[Any], edges: Floats) -> Floats:
-    """Halve panels until the rule integrates each CDF, their powers and their product over each."""
-    n, low, high = len(distributions), edges[:-1], edges[1:]
-    while len(low):
-        _check_size(n, 3 * len(_NODES) * len(edges))
-        middle = (low + high) / 2
-        node, weight = _rule(np.concatenate([low, low, middle]), np.concatenate([high, middle, high]))
-        table = _cdfs(distributions, np.column_stack([node, np.tile(low, 3), np.tile(high, 3)]))
-        if np.isnan(table).any():
-            raise ValueError(f"the CDF of arm {np.argwhere(np.isnan(table))[0, 0]} is NaN: check its parameters")
-        error = np.zeros(len(low))
-        for curve in (table, table ** min(n, 8), table ** min(n, 64), table.prod(axis=0, keepdims=True)):
-            whole, left, right = np.split((curve[..., :-2] * weight).sum(axis=2), 3, axis=1)
-            error = np.maximum(error, np.abs(whole - left - right).max(axis=0))
-            # A narrow peak can hide between a panel's end and its first node, where no rule sees it.
-            own = curve[:, : len(low)]
-            hidden = np.maximum(own[..., 0] - own[..., -2], own[..., -1] - own[..., -3])
-            steep = hidden > 0.25 * (own[..., -1] - own[..., -2])
-            error = np.maximum(error, (hidden * steep).max(axis=0) * weight[: len(low), 0])
-        rough = error > _PANEL_ERROR
-        edges = np.concatenate([edges, middle[rough]])
-        low, high = np.concatenate([low[rough], middle[rough]]), np.concatenate([middle[rough], high[rough]])
-    return np.unique(edges)

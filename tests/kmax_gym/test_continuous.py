@@ -49,6 +49,17 @@ def test_expected_rewards_are_right_to_1e_6(case):
         assert alone.means[0] == pytest.approx(instance.means[arm], abs=1e-6)
 
 
+def test_means_of_random_histograms_and_of_peaks_beside_round_numbers():
+    rng = np.random.default_rng(0)
+    for bins in [3, 10, 60, 500] * 5:
+        edges, counts = np.sort(rng.random(bins + 1)), rng.random(bins) ** 4
+        mean = counts @ (edges[1:] + edges[:-1]) / 2 / counts.sum()
+        assert Instance.continuous([histogram(counts, edges)]).means[0] == pytest.approx(mean, abs=1e-6)
+        at, sharpness = rng.integers(1, 16) / 16 + rng.normal() * 1e-4, 10 ** rng.uniform(6, 11)
+        peak = stats.beta(at * sharpness, (1 - at) * sharpness)
+        assert Instance.continuous([peak]).means[0] == pytest.approx(at, abs=1e-6)
+
+
 def test_large_sets_against_a_closed_form():
     """The maximum of Beta(a_i, 1) arms is Beta(sum of a_i, 1)."""
     a = np.linspace(0.05, 4, 400)

@@ -5,7 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium
 import pytest
+
+import kmax_agents
 
 ROOT = Path(__file__).parents[1]
 PLAY = """
@@ -20,15 +23,12 @@ import kmax_agents
 kmax_agents.make("random", env).learn(5)
 kmax_agents.run("cucb", env)
 assert before == pickle.dumps((random.getstate(), numpy.random.get_state()))
-print(sorted({"torch", "pandas", "matplotlib", "scipy.stats"} & set(sys.modules)), kmax_agents.run("cucb", env, 3).regret)
+heavy = sorted({"torch", "pandas", "matplotlib", "scipy.stats"} & set(sys.modules))
+print(heavy, kmax_agents.run("cucb", env, 3).regret)
 """
 
 
 def test_playing_loads_nothing_heavy_leaves_global_rngs_alone_and_repeats_in_any_process(child_environment):
-    import gymnasium
-
-    import kmax_agents
-
     env = gymnasium.make("KMax-Volatile-ValueIndex-v0", instance={"family": "binary"}, shuffle_seed=1)
     printed = subprocess.check_output([sys.executable, "-c", PLAY], env=child_environment, text=True)
     assert printed == f"[] {kmax_agents.run('cucb', env, 3).regret}\n"

@@ -11,5 +11,8 @@ from kmax_agents.bandits import sdcb
 from kmax_agents.bandits import cv_ucb
 from kmax_agents.bandits import set_ucb
 from kmax_agents.bandits import dart
+from kmax_agents.bandits import thompson
+from kmax_agents.bandits import kl_cucb
+from kmax_agents.bandits import epsilon_greedy
 from kmax_agents.bandits import uniform
 from kmax_agents.bandits import optimal

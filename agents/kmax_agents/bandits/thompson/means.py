@@ -1,0 +1,64 @@
+"""The sum reward, where every played arm's outcome is seen."""
+
+from typing import Any
+
+import numpy as np
+
+from kmax_agents.bandits.thompson.level import draw_level
+from kmax_agents.core.policy import Policy
+from kmax_agents.parts.divergence import near_kl_upper
+from kmax_gym.compiled.arrays import Floats, Indices, Mask
+from kmax_gym.compiled.struct import kernel
+from kmax_gym.engine.feedback import Feedback
+from kmax_gym.oracles.top import Top
+from kmax_gym.problem import Problem
+
+
+class MeanSampling(Policy):
+    """Raises each arm's mean by a random level, as for a coin with that mean and the arm's own variance.
+
+    `doubt` is 1 over the number of coin flips that the plays are worth. A little imagined variance keeps a few equal
+    outcomes from passing for no variance at all.
+    """
+
+    remembered = ("plays", "mean", "squares", "doubt")
+
+    top: Top
+    costs: Floats
+    plays: Floats
+    mean: Floats
+    squares: Floats
+    doubt: Floats
+
+    def __init__(self, problem: Problem) -> None:
+        self.top, self.costs = Top(problem.n, problem.k, problem.at_most), problem.cost_array()
+        super().__init__(problem, self.top)
+        self.plays, self.mean, self.squares, self.doubt = np.zeros((4, problem.n))
+
+    @kernel
+    def forget(self) -> None:
+        for arm in range(self.n):
+            self.plays[arm] = self.mean[arm] = self.squares[arm] = 0.0
+            self.doubt[arm] = 1.0
+
+    @kernel
+    def choose(self, available: Mask, out: Indices) -> int:
+        key, share = self.stream.bits(), self.k / self.n
+        for arm in range(self.n):
+            level = draw_level(key, arm, self.plays[arm], self.t, share)
+            self.top.score[arm] = near_kl_upper(self.mean[arm], level * self.doubt[arm]) - self.costs[arm]
+        return self.oracle.solve(available, out)
+
+    @kernel
+    def learn(self, feedback: Feedback) -> None:
+        for place in range(feedback.size):
+            arm, x = feedback.arms[place], feedback.outcomes[place]
+            plays = self.plays[arm] = self.plays[arm] + 1.0
+            step = x - self.mean[arm]
+            mean = self.mean[arm] = self.mean[arm] + step / plays
+            self.squares[arm] += step * (x - mean)
+            self.doubt[arm] = min((self.squares[arm] + 1.0) / (plays * mean * (1.0 - mean) + 1.0), 1.0) / plays
+
+    def estimates(self) -> dict[str, Any]:
+        mean = np.where(self.plays > 0, self.mean, np.nan)
+        return super().estimates() | {"mean": mean, "plays": self.plays.astype(int)}

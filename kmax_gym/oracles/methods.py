@@ -7,6 +7,7 @@ from kmax_gym.oracles.dp import DynamicProgramme
 from kmax_gym.oracles.exact import BranchAndBound
 from kmax_gym.oracles.greedy import Greedy
 from kmax_gym.oracles.oracle import Oracle
+from kmax_gym.oracles.ptas import Ptas, most_nodes
 
 METHODS = ("auto", "greedy", "dp", "exact", "ptas")
 
@@ -14,6 +15,7 @@ METHODS = ("auto", "greedy", "dp", "exact", "ptas")
 WORK_ONCE = 300_000_000
 WORK_EACH_ROUND = 3_000_000
 MAX_NODES = 10**9
+MAX_PTAS_NODES = 20_000_000  # each is held in memory
 
 
 def build(
@@ -28,11 +30,25 @@ def build(
 ) -> Oracle:
     """Return an oracle over `arms`. "auto" is the DP where they are independent and `binary`, else "exact"."""
     checks.choice("oracle", method, METHODS)
-    nodes = max(work // arms.cost, 1) if max_nodes is None else checks.whole("max_nodes", max_nodes, 1, MAX_NODES)
-    if eps is not None and method != "ptas":
+    limit = MAX_PTAS_NODES if method == "ptas" else MAX_NODES
+    nodes = max(work // arms.cost, 1) if max_nodes is None else checks.whole("max_nodes", max_nodes, 1, limit)
+    if method == "ptas":
+        return _ptas(arms, k, 0.1 if eps is None else eps, nodes if max_nodes else min(nodes, work // (20 * k)), work)
+    if eps is not None:
         raise ValueError(f"eps is an option of the 'ptas' oracle, not of {method!r}")
     if method in ("auto", "dp") and binary and isinstance(arms, IndependentArms):
         return DynamicProgramme(arms, k)
     if method == "dp":
         raise ValueError("the 'dp' oracle needs independent binary arms: use 'exact' or 'greedy'")
     return Greedy(arms, k) if method == "greedy" else BranchAndBound(arms, k, nodes)
+
+
+def _ptas(arms: Arms, k: int, eps: float, nodes: int, work: int) -> Ptas:
+    if not isinstance(arms, IndependentArms):
+        raise ValueError("the 'ptas' oracle needs independent arms: use 'exact' for replayed rows")
+    if work == WORK_EACH_ROUND and most_nodes(arms.n, k) > nodes:  # refuse now, not in the middle of a run
+        raise ValueError(
+            f"with {arms.n:,} arms and k = {k}, the 'ptas' oracle could pass its work limit of {nodes:,} sets "
+            "a round: use the 'exact' or the 'greedy' oracle"
+        )
+    return Ptas(arms, k, checks.number("eps", eps, 1e-4, 0.99), nodes)

@@ -18,6 +18,7 @@ from kmax_gym.files import PathLike
 from kmax_gym.tables.account import Account
 from kmax_gym.tables.options import Column, LayoutOptions
 from kmax_gym.tables.readers import read_masks
+from kmax_gym.tables.table import plain
 
 
 class Process(abc.ABC):
@@ -78,7 +79,7 @@ class Mortal(Process):
 class Schedule(Process):
     """Fixed masks: a (rounds, n) table of 0 and 1, or its file's path, which starts over if `repeat`.
 
-    With `names`, or a DataFrame's text headers, columns are matched to the arms by name.
+    With `names`, or a DataFrame's text headers, columns are matched to the arms by name, in any letter case.
     """
 
     def __init__(self, rows: ArrayLike | PathLike, repeat: bool = False, names: Sequence[str] | None = None) -> None:
@@ -104,11 +105,16 @@ class Schedule(Process):
                 f"the schedule runs out after {rounds:,} of {horizon:,} rounds: "
                 "lower the horizon, or use Schedule(rows, repeat=True)"
             )
-        if self.names is None:
+        numbered = self.names == tuple(map(str, range(width)))  # as pandas names columns that have no names
+        if self.names is None or (numbered and set(names) != set(self.names)):
             return ScheduledMasks(self.rows)
         column = {name: place for place, name in enumerate(self.names)}
-        for name in set(names) - set(column):
-            checks.choice("schedule column for the arm", name, self.names)
+        spare = {plain(name): column[name] for name in sorted(set(column) - set(names))}
+        for name in names:
+            if name not in column and plain(name) in spare:
+                column[name] = spare.pop(plain(name))
+            elif name not in column:
+                checks.choice("schedule column for the arm", name, self.names)
         return ScheduledMasks(np.ascontiguousarray(self.rows[:, [column[name] for name in names]]))
 
     def __repr__(self) -> str:

@@ -14,28 +14,32 @@ from kmax_gym.tables.table import Table
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none")
 _TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_TYPESET = {"\u2212": "-", "\xa0": " ", "\u202f": " ", "\u2019": "'"}
 _OTHER_MARK = {".": ",", ",": "."}
 
 
 def _pattern(mark: str) -> str:
-    """Match a number with this decimal mark. The other mark may group its thousands."""
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{_OTHER_MARK[mark]}][0-9]{{3}})+)"
+    """Match a number with this decimal mark. The other mark, a space or an apostrophe may group thousands."""
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[ '{_OTHER_MARK[mark]}][0-9]{{3}})+)"
     return rf"^[-+]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?(?: ?%)?$"
 
 
 def is_number(text: str) -> bool:
-    return any(re.match(_pattern(mark), text.strip()) for mark in _OTHER_MARK)
+    text = text.strip().lower().translate(str.maketrans(_TYPESET))
+    return text in _TRUTHS or any(re.match(_pattern(mark), text) for mark in _OTHER_MARK)
+
+
+def looks_like_data(cells: list[str]) -> bool:
+    """Whether a row has as many numbers as names. Digits with a leading zero are a name."""
+    numbers = sum(is_number(cell) and not re.match("0[0-9]", cell) for cell in cells)
+    return numbers > 0 and 2 * numbers >= sum(cell.lower() not in MISSING for cell in cells)
 
 
 def encode(columns: list[Any]) -> tuple[np.ndarray, Any]:
-    """Return each cell's code, a row for each column, and the distinct texts in order of first appearance."""
-    encoded = pa.table([pa.chunked_array([part for column in columns for part in _parts(column)])], ["cells"])
-    encoded = pc.dictionary_encode(encoded[0]).combine_chunks()
-    return np.asarray(encoded.indices).reshape(len(columns), -1), encoded.dictionary
-
-
-def _parts(column: Any) -> list[Any]:
-    return column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+    """Return each cell's code, a row for each column, and the codes' texts, trimmed, as they first appear."""
+    encoded = pa.chunked_array([chunk for column in columns for chunk in column.chunks]).dictionary_encode()
+    codes = np.concatenate([chunk.indices for chunk in encoded.chunks])
+    return codes.reshape(len(columns), -1), pc.utf8_trim_whitespace(encoded.chunks[-1].dictionary.cast(pa.string()))
 
 
 class Cells:
@@ -50,7 +54,7 @@ class Cells:
         self.missing = np.asarray(pc.is_in(texts, pa.array([*MISSING, *self.markers])))
         truth = pc.index_in(texts, pa.array(list(_TRUTHS)))
         self.texts = pc.coalesce(pa.array(list(_TRUTHS.values())).take(truth), texts)
-        for typeset, typed in (("\u2212", "-"), ("\xa0", " "), ("\u202f", " ")):
+        for typeset, typed in () if pc.all(pc.string_is_ascii(texts)).as_py() else _TYPESET.items():
             self.texts = pc.replace_substring(self.texts, typeset, typed)
         self.fits = {mark: self.matching(_pattern(mark)) & ~self.missing for mark in _OTHER_MARK}
         self.number = self.fits["."] | self.fits[","]
@@ -73,16 +77,16 @@ class Cells:
 
     def numbers(self, columns: list[int], advice: str) -> Floats:
         """Return a row of numbers for each column, with NaN where one is missing. `advice` is for a word."""
-        codes = self.codes[[self.slot[column] for column in columns]]
+        codes = self.codes if len(columns) == len(self.slot) else self.codes[[self.slot[each] for each in columns]]
         used = np.zeros(len(self.missing), bool)
         used[codes] = True
         if (used & self.word).any():
             raise ValueError(f"{self.quote(columns, self.word)} is not a number: {advice}")
         used &= self.number
         mark = self._decimal_mark(columns, used)
-        digits = pc.replace_substring(pc.replace_substring(self.texts.filter(used), _OTHER_MARK[mark], ""), ",", ".")
+        digits = pc.replace_substring_regex(self.texts.filter(used), f"[ '%{_OTHER_MARK[mark]}]", "")
         values = np.full(len(used), np.nan)
-        values[used] = pc.cast(pc.utf8_trim(digits, "+% "), pa.float64())
+        values[used] = pc.cast(pc.replace_substring(digits, ",", "."), pa.float64())
         if np.isinf(values).any():
             raise ValueError(f"{self.quote(columns, np.isinf(values))} is too large")
         # The marker -1 also stands for -1.0.

@@ -10,7 +10,7 @@ from kmax_gym.compiled.arrays import Floats
 from kmax_gym.instances.instance import Instance, Scale
 from kmax_gym.tables import scaling
 from kmax_gym.tables.account import Account
-from kmax_gym.tables.options import Column, LayoutOptions
+from kmax_gym.tables.options import Column, LayoutOptions, option
 
 
 def read_ratings(
@@ -21,6 +21,7 @@ def read_ratings(
     *,
     top: int | None = None,
     repeats: str | None = None,
+    ignore_case: bool | None = None,
     replay: bool = True,
     range: tuple[float, float] | None = None,
     missing: Any = None,
@@ -31,8 +32,8 @@ def read_ratings(
     """Read a log with a row for each rating. Items are the arms, and a round is one user.
 
     `user`, `item` and `value` are column names or positions. `top` keeps the most rated items, and all users.
-    `repeats` merges a user's ratings of one item: "mean", "max", "min", "first" or "last". The other options
-    are those of `read_table`.
+    `repeats` merges a user's ratings of one item: "mean", "max", "min", "first" or "last". `ignore_case`
+    says whether ids such as "Ana" and "ANA" are one. The other options are those of `read_table`.
     """
     from scipy import sparse
 
@@ -41,19 +42,21 @@ def read_ratings(
 
     top = None if top is None else checks.whole("top", top, 1, checks.MAX_ARMS)
     table = load(source, **layout)
-    ratings = read_long(table, {"user": user, "item": item, "value": value}, missing, repeats)
+    ratings = read_long(table, {"user": user, "item": item, "value": value}, missing, repeats, ignore_case)
     found = scaling.extent(ratings.value)
     scale = scaling.choose_scale(found, range, lower_is_better, ratings.percent)
+    notes = table.notes
+    del table  # the text takes far more memory than the ratings
     if top is not None and top < len(ratings.names):
         items, ratings = len(ratings.names), ratings.most_rated(top)
         idle = np.count_nonzero(np.bincount(ratings.user, minlength=ratings.users) == 0)
-        table.notes.append(f"the {top:,} most rated of {items:,} items; users who rated none, still rows: {idle:,}")
+        notes.append(f"the {top:,} most rated of {items:,} items; users who rated none, still rows: {idle:,}")
     shape = (ratings.users, len(ratings.names))
     cells = sparse.coo_array((scaling.outcomes(ratings.value, scale), (ratings.user, ratings.item)), shape)
     instance = Instance.replay(cells, ratings.names, scale)
     if report:
         unrated = shape[0] * shape[1] - len(ratings.value)
-        report(Account(instance.names, shape[0], found, scale, unrated, ratings.left_out, tuple(table.notes)))
+        report(Account(instance.names, shape[0], found, scale, unrated, ratings.left_out, tuple(notes)))
     return instance if checks.flag("replay", replay) else instance.independent()
 
 
@@ -81,7 +84,7 @@ def read_table(
     from kmax_gym.tables.wide import read_wide
 
     table = load(source, **layout)
-    wide = read_wide(table, columns, exclude, missing)
+    wide = read_wide(table, columns, exclude, missing, f"pass {option('missing')} if it marks a missing cell")
     found = scaling.extent(wide.values)
     scale = scaling.choose_scale(found, range, lower_is_better, wide.percent)
     if range is None and not (wide.percent and found[1] <= 100):
@@ -105,7 +108,7 @@ def read_masks(
     from kmax_gym.tables.wide import read_wide
 
     table = load(source, **layout)
-    wide = read_wide(table, columns, exclude, None)
+    wide = read_wide(table, columns, exclude, None, "write 0 or 1")
     wrong = (wide.values != 0) & (wide.values != 1)
     if wrong.any():
         row, arm = np.argwhere(wrong.T)[0]
@@ -115,6 +118,4 @@ def read_masks(
     if report:
         span = scaling.extent(wide.values)
         report(Account(tuple(wide.names), len(table.lines), span, Scale(), 0, wide.left_out, tuple(table.notes)))
-    # pandas numbers the columns of a frame that has no names.
-    unnamed = table.layout.header is False or wide.names == list(map(str, range(len(wide.names))))
-    return wide.values.T, None if unnamed else wide.names
+    return wide.values.T, None if table.layout.header is False else wide.names

@@ -44,7 +44,9 @@ def choose_scale(found: tuple[float, float], given: Any, lower_is_better: bool, 
 
 def outcomes(values: Floats, scale: Scale) -> Floats:
     """Apply the scale. A missing value is outcome 0, whichever end is best."""
-    return np.nan_to_num(np.abs(values - scale.worst) / abs(scale.best - scale.worst), copy=False)
+    scaled = values - scale.worst
+    scaled /= scale.best - scale.worst
+    return np.fmax(scaled, 0.0, out=scaled)
 
 
 def check_one_unit(values: Floats, names: list[str]) -> None:

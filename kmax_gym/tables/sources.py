@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmax_gym import checks
-from kmax_gym.tables.delimited import MAX_CELLS, read_delimited
+from kmax_gym.tables.delimited import read_delimited
 from kmax_gym.tables.options import Layout
-from kmax_gym.tables.table import Table
+from kmax_gym.tables.table import MAX_CELLS, Table
 
 
 def load(source: Any, **options: Any) -> Table:
@@ -23,8 +23,8 @@ def load(source: Any, **options: Any) -> Table:
         table = _from_frame(source, layout)
     elif not isinstance(source, str | os.PathLike):
         raise ValueError(f"a table must be a file's path or a DataFrame, got {type(source).__name__}")
-    elif Path(source).is_dir():
-        raise ValueError(f"{source} is a folder: give one file, or a DataFrame")
+    elif Path(source).exists() and not Path(source).is_file():
+        raise ValueError(f"{source} is a folder or a pipe: give one file, or a DataFrame")
     elif Path(source).suffix.lower() in (".parquet", ".pq"):
         with open(source, "rb") as file:
             try:
@@ -64,4 +64,4 @@ def _as_text(column: Any, layout: Layout) -> Any:
     text = pc.cast(pa.array(column if is_number else column.astype("string"), from_pandas=True), pa.string())
     if is_number and layout.decimal == ",":
         text = pc.replace_substring(text, ".", ",")
-    return pc.utf8_trim_whitespace(text.fill_null(""))
+    return pa.chunked_array(text.fill_null(""))

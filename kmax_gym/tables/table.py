@@ -12,6 +12,8 @@ import numpy as np
 from kmax_gym import checks
 from kmax_gym.tables.options import Column, Layout, listed, option
 
+MAX_CELLS = 3 * checks.MAX_VALUES
+
 
 def plain(name: str) -> str:
     """Return a header without what typing changes: letter case, spaces and the way accents are encoded."""
@@ -20,10 +22,11 @@ def plain(name: str) -> str:
 
 @dataclasses.dataclass
 class Table:
-    """`columns` are Arrow arrays of text, with "" for an empty cell. `lines` numbers the rows for messages.
+    """`columns` are Arrow arrays of text as written, with "" for an empty cell. `lines` numbers the rows for messages.
 
     `layout.header` is `None` while the names could still be a row of data. `notes` gathers what was decided.
-    The last `levels` columns are a DataFrame's named index.
+    The last `levels` columns are a DataFrame's named index. `empty_rows` were skipped, but had a cell for
+    each column.
     """
 
     names: list[str]
@@ -32,6 +35,7 @@ class Table:
     layout: Layout
     notes: list[str]
     levels: int = 0
+    empty_rows: list[int] = dataclasses.field(default_factory=list)
 
     def where(self, row: int, column: int) -> str:
         return f"row {self.lines[row]}, column {self.names[column]!r}"

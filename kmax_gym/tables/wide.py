@@ -9,16 +9,17 @@ import numpy as np
 
 from kmax_gym import checks
 from kmax_gym.compiled.arrays import Floats
-from kmax_gym.tables.cells import MISSING, Cells, is_number
-from kmax_gym.tables.long import has_usual_names
+from kmax_gym.tables.cells import MISSING, Cells, looks_like_data
 from kmax_gym.tables.options import listed, option
+from kmax_gym.tables.roles import has_usual_names
 from kmax_gym.tables.table import Table
 
 _ID_NAME = re.compile(
-    r"(?i:id|idx|index|level_0|#|no\.?|nr\.?|row|round|step|time|timestamp|date|day|week|month|year|"
+    r"(?i:id|idx|index|level_0|#|no\.|nr\.?|row|round|step|time|timestamp|date|day|week|month|year|"
     r"(user|item|task|run|sample|customer|subject)(id)?|seed|fold|trial|episode|dataset|.*[_ -]id)|.*[a-z]I[dD]"
 )
 _NUMBER_WITH_UNIT = r"^[-+]?[$€£]? ?[0-9][0-9 ']*([.,][0-9]+)*( ?[a-zµ$€£*]{1,3}| ?(±|\+/-|\().*)?$"
+_WHOLE = re.compile(r"[0-9]+([.,]0+)?")
 _DATE = r"^[0-9]+\.[0-9]+\.[0-9]+$"
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|avg|median", re.IGNORECASE)
 _CHOOSE = f"choose the arms with {option('columns')} or {option('exclude')}"
@@ -34,8 +35,11 @@ class Wide:
     left_out: tuple[tuple[str, str], ...]
 
 
-def read_wide(table: Table, columns: Any, exclude: Any, missing: Any) -> Wide:
-    """Read the chosen columns. With no choice, read all but text and ids, and refuse where that is in doubt."""
+def read_wide(table: Table, columns: Any, exclude: Any, missing: Any, advice: str) -> Wide:
+    """Read the chosen columns. With no choice, read all but text and ids, and refuse where that is in doubt.
+
+    `advice` says what to do about a word among the numbers.
+    """
     if columns is None and has_usual_names(table):
         raise ValueError(
             f"the columns {listed(table.names)} look like a log with a row for each rating: use read_ratings "
@@ -57,10 +61,8 @@ def read_wide(table: Table, columns: Any, exclude: Any, missing: Any) -> Wide:
         )
     _check_header(table, arms, columns)
     _check_footer(table, list(reasons))
-    advice = f"pass {option('missing')} if it marks a missing cell, or {_CHOOSE}"
-    values = cells.numbers(
-        arms, advice + (f", or pass {option('skip_rows')} below a title" if table.layout.sep else "")
-    )
+    values = cells.numbers(arms, f"{advice}; or {_CHOOSE}; or pass {option('skip_rows')} if a title comes first")
+    _check_empty_rows(table, values)
     checks.whole("the number of cells", values.size, 1, checks.MAX_VALUES)
     names = [table.names[column] for column in arms]
     if columns is None:
@@ -80,7 +82,8 @@ def _why_no_arm(table: Table, cells: Cells, column: int) -> str | None:
     is_first_unnamed = table.is_unnamed(column) and all(map(table.is_unnamed, range(column)))
     if is_first_unnamed or _ID_NAME.fullmatch(table.names[column]):
         numbers = cells.texts.take(codes[cells.number[codes]]).to_pylist()
-        if len(set(numbers)) == len(numbers) and all(map(str.isdecimal, numbers)) and _labels(numbers, len(codes)):
+        labels_rows = not cells.texts.take(codes).to_pylist().count("") and len(set(numbers)) == len(numbers)
+        if labels_rows and all(map(_WHOLE.fullmatch, numbers)):
             return "a saved index" if is_first_unnamed else "ids"
     if cells.number[codes].any():
         return None
@@ -90,18 +93,11 @@ def _why_no_arm(table: Table, cells: Cells, column: int) -> str | None:
     return "text"
 
 
-def _labels(numbers: list[str], rows: int) -> bool:
-    """Two rows of 1 and 0 are distinct, yet may well be outcomes."""
-    return len(numbers) < rows or numbers not in (["1"], ["1", "0"])
-
-
 def _check_header(table: Table, arms: list[int], columns: Any) -> None:
     """Refuse names that are probably a row of data, or that do not tell the arms apart."""
     names = [table.names[column] for column in arms]
-    numbers = sum(is_number(name) and not re.match("0[0-9]", name) for name in names)
-    words = sum(name.lower() not in MISSING for name in names) - numbers
-    has_id_header = any(map(_ID_NAME.fullmatch, table.names))
-    if table.layout.header is None and numbers >= words and (numbers or len(arms) == 1) and not has_id_header:
+    is_data = looks_like_data(names) or all(name.lower() in MISSING[1:] for name in table.names)
+    if table.layout.header is None and is_data and not any(map(_ID_NAME.fullmatch, table.names)):
         table.refuse_header()
     for column in arms:
         if table.is_unnamed(column) and (columns is None or not table.names[column]):
@@ -116,22 +112,33 @@ def _check_header(table: Table, arms: list[int], columns: Any) -> None:
 
 def _check_footer(table: Table, labels: list[int]) -> None:
     for column in labels if table.layout.skip_footer is None else ():
-        if _SUMMARY.fullmatch(label := table.columns[column][-1].as_py().rstrip(":")):
+        if _SUMMARY.fullmatch(label := table.columns[column][-1].as_py().strip(": ")):
             raise ValueError(
                 f"the last row, {label!r}, looks like a summary of the others: pass {option('skip_footer', 1)} "
                 f"to leave it out, or {option('skip_footer', 0)} if it is data"
             )
 
 
+def _check_empty_rows(table: Table, values: Floats) -> None:
+    """Refuse to skip a row that may be data with every cell missing. A row of data would have its label."""
+    if table.layout.keep_empty_rows is not None or len(values) < len(table.names):
+        return
+    if len(values) == 1:
+        doubtful = [row for row in table.empty_rows if table.lines[0] < row < table.lines[-1]]
+    else:
+        doubtful = table.empty_rows if np.isnan(values).any() else []
+    if doubtful:
+        raise ValueError(
+            f"row {doubtful[0]} is empty: pass {option('keep_empty_rows', True)} if it is data with every value "
+            f"missing, or {option('keep_empty_rows', False)} to skip such rows"
+        )
+
+
 def _check_not_ids(cells: Cells, arms: list[int], values: Floats) -> None:
-    """Refuse whole numbers that have an id's name or leading zeros, or that rise from each row to the next."""
+    """Refuse a column with an id's name, and whole numbers that have leading zeros or rise in every row."""
     padded = cells.matching("^0[0-9]+$")
     for column, row in zip(arms, values, strict=True):
         name = cells.table.names[column]
-        rising = len(row) >= (3 if column == 0 else 8) and (np.diff(row) > 0).all()
-        if (rising or _ID_NAME.fullmatch(name) or padded[cells.of(column)].any()) and _is_counting(row):
+        counts = len(row) >= (3 if column == 0 else 8) and (np.diff(row) > 0).all() and (row == np.round(row)).all()
+        if counts or _ID_NAME.fullmatch(name) or padded[cells.of(column)].any():
             raise ValueError(f"the column {name!r} may hold ids or row numbers, not outcomes: {_CHOOSE}")
-
-
-def _is_counting(row: Floats) -> bool:
-    return bool((row == np.round(row)).all() and row.max() > 1)

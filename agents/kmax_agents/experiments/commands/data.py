@@ -1,6 +1,7 @@
 """`kmax-gym import` and `kmax-gym solve`: from a user's table to an instance file, and to its best set."""
 
 import csv
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,6 +23,12 @@ def _option(panel: str, help: str, *names: str, **more: Any) -> Any:
     return Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
 
 
+def _show(*lines: object) -> None:
+    """Print lines, with an escape for any letter that the output's encoding lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print("\n".join(map(str, lines)).encode(encoding, "backslashreplace").decode(encoding))
+
+
 @app.command("import")
 def import_table(
     source: Annotated[Path, Argument(help="A CSV, TSV or Parquet file.")],
@@ -33,6 +40,7 @@ def import_table(
     value: Annotated[str | None, _option(_LONG, "The values' column.")] = None,
     top: Annotated[int | None, _option(_LONG, "Keep this many of the most rated items.")] = None,
     repeats: Annotated[str | None, _option(_LONG, "Merge repeated pairs: mean, max, min, first or last.")] = None,
+    ignore_case: Annotated[bool | None, _option(_LONG, "Whether the ids Ana and ANA are one.")] = None,
     columns: Annotated[str | None, _option(_WIDE, "The arms: names or positions, as in a,b,f..k.")] = None,
     exclude: Annotated[str | None, _option(_WIDE, "Columns that are not arms.")] = None,
     range: Annotated[tuple[float, float] | None, _option(_VALUES, "The scale's ends.", metavar="LOW HIGH")] = None,
@@ -47,6 +55,8 @@ def import_table(
     keep_empty_rows: Annotated[bool | None, _option(_FILE, "Count an empty row as all missing.")] = None,
 ) -> None:
     """Turn a table of scores or a log of ratings into an instance file, and print what was understood."""
+    if source.is_dir():
+        raise ValueError(f"{source} is a folder: give one file")
     out = out or source.with_suffix(".npz")
     _check_target(source, out)
     shared: dict[str, Any] = {
@@ -54,7 +64,7 @@ def import_table(
         "range": range,
         "missing": missing,
         "lower_is_better": lower_is_better,
-        "report": print,
+        "report": _show,
         "sep": sep and sep.replace(r"\t", "\t"),
         "decimal": decimal,
         "encoding": encoding,
@@ -63,14 +73,14 @@ def import_table(
         "skip_footer": skip_footer,
         "keep_empty_rows": keep_empty_rows,
     }
-    if not ratings and all(each is None for each in (user, item, value, top, repeats)):
+    if not ratings and all(each is None for each in (user, item, value, top, repeats, ignore_case)):
         instance = read_table(source, _split(columns), exclude=_split(exclude), **shared)
     elif columns is None and exclude is None:
-        instance = read_ratings(source, user, item, value, top=top, repeats=repeats, **shared)
+        instance = read_ratings(source, user, item, value, top=top, repeats=repeats, ignore_case=ignore_case, **shared)
     else:
         raise ValueError("--columns and --exclude are for a table with a column for each arm, not a log of ratings")
     instance.save(out)
-    print(f"{'wrote':<10}{printable(str(out))}: {'whole rows replayed' if replay else 'independent arms'}")
+    _show(f"{'wrote':<10}{printable(str(out))}: {'whole rows replayed' if replay else 'independent arms'}")
 
 
 def _check_target(source: Path, out: Path) -> None:
@@ -105,7 +115,10 @@ def solve(
     """Print the best k arms, what each adds, and what the k best means would give."""
     if (source is None) == (instance is None):
         raise ValueError("give one instance: a preset such as D1, or a file from kmax-gym import")
-    arms = fixed(source or instance or "")
+    source = source or instance or ""
+    if source.lower().endswith((".csv", ".tsv", ".parquet")):
+        raise ValueError(f"{source} is a table: turn it into an instance file with kmax-gym import")
+    arms = fixed(source)
     arms = arms.independent() if independent else arms
     mask = _mask(arms, _split(available))
     best = oracles.solve(arms, k, mask, method, eps=eps, max_nodes=max_nodes)
@@ -114,10 +127,10 @@ def solve(
     verdict = (
         "proved best" if best.proved else f"NOT proved best: a set may give {best.upper_bound - best.value:.3g} more"
     )
-    print(repr(arms)[len("<Instance: ") : -1], "", *_contributions(arms, best), "", sep="\n")
-    print(f"expected reward  {best.value:.10f}{_in_units(best.value, arms.scale)}")
-    print(f"upper bound      {best.upper_bound:.10f}  ({verdict})")
-    print(f"the {len(by_mean)} best means give {naive:.10f}: {', '.join(printable(arms.names[a]) for a in by_mean)}")
+    _show(repr(arms)[len("<Instance: ") : -1], "", *_contributions(arms, best), "")
+    _show(f"expected reward  {best.value:.10f}{_in_units(best.value, arms.scale)}")
+    _show(f"upper bound      {best.upper_bound:.10f}  ({verdict})")
+    _show(f"the {len(by_mean)} best means give {naive:.10f}: {', '.join(printable(arms.names[a]) for a in by_mean)}")
 
 
 def _mask(instance: Instance, names: Sequence[str] | None) -> np.ndarray:

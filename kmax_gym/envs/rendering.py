@@ -24,6 +24,8 @@ def render(simulator: Simulator, copy: int, mode: str | None) -> Any:
         f"round {game.t[copy]:,} of {simulator.problem.horizon:,}   "
         f"reward {game.value[copy]:.3g}   total regret {game.total_regret[copy]:.2f}"
     )
+    if game.regret_slack[copy]:
+        title += " (best set unproved)"
     if game.n > _SHOWN:
         title += f"   ({_SHOWN} of {game.n:,} arms)"
     won = slots == game.winner[copy]

@@ -149,13 +149,14 @@ def test_each_rounds_regret_equals_brute_force(kind, n, k, keywords):
 @pytest.mark.parametrize("availability", [None, 0.9])
 def test_an_unproved_best_set_gives_slack_and_unclipped_regret(availability):
     rows = np.array([[1, 1, 0, 0], [1, 0, 1, 0], [0, 0.9, 0, 0.1], [0, 0, 0.9, 0]])
-    env = make_env(instance=Instance.replay(rows), k=2, max_nodes=1, availability=availability)
+    env = make_env(instance=Instance.replay(rows), k=2, max_nodes=1, availability=availability, render_mode="ansi")
     info, infos = env.reset(seed=0)[1], []
     for _ in range(50):
         best = max(rows[:, arms].max(axis=1, initial=0).mean() for arms in legal_sets(info["available"], 2))
         infos.append(info := env.step([0, 1, 1, 0])[4])
         truth = best - rows[:, info["played"] == 1].max(axis=1, initial=0).mean()
         assert info["regret"] - 1e-11 <= truth <= info["regret"] + info["regret_slack"] + 1e-11
+        assert ("unproved" in env.render()) == (info["regret_slack"] > 0)
     assert min(info["regret"] for info in infos) == pytest.approx(-0.225)
 
 

@@ -65,3 +65,11 @@ def test_cv_ucb_stays_below_theorem_2_4():
     bound = (6 * math.log(horizon) / (gaps.smallest / k) ** 2 + 2 * zeta(3)) * instance.n * gaps.largest
     env = make_env("semi-bandit", instance=instance, k=k, horizon=horizon, availability=0.9, reward="sum")
     assert kmax_agents.run("cv-ucb", env, seed=0).regret < bound < kmax_agents.run("random", env, seed=0).regret
+
+
+def test_the_conservative_variant_is_trapped_by_an_arm_that_never_wins():
+    """Section 3.3's reason for the biased replacement."""
+    env = make_env(instance={"p": [0.5, 0.5, 0.5, 0.0], "v": [0.9, 0.8, 0.7, 0.1]}, k=2, horizon=20_000)
+    ours, conservative = (kmax_agents.run(name, env, seed=0) for name in ("cucb", "cucb-conservative"))
+    assert conservative.plays[:, 3].sum() > 19_900
+    assert conservative.regret > 20 * ours.regret

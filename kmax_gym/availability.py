@@ -30,7 +30,8 @@ class Process(abc.ABC):
 
 
 def _chances(names: Sequence[str], **given: ArrayLike) -> list[np.ndarray]:
-    return [checks.per_arm(name, checks.unit(name, value), len(names)) for name, value in given.items()]
+    chances = {name: checks.unit(name, checks.unlabelled(name, value)) for name, value in given.items()}
+    return [checks.per_arm(name, chance, len(names)) for name, chance in chances.items()]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -195,6 +196,8 @@ def resolve(availability: Any) -> Process:
         if isinstance(availability, str) and availability.replace(".", "").isdecimal():
             raise ValueError(f"availability is the text {availability!r}: pass a number, or a schedule file's path")
         return Schedule(availability)
+    if isinstance(availability, bool | np.bool_):
+        raise ValueError(f"availability is {availability}: pass a probability, or None if arms are always available")
     if isinstance(availability, type):
         raise ValueError(f"availability is the class {availability.__name__}: pass an instance of it")
     if callable(availability):

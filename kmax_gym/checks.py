@@ -85,6 +85,13 @@ def counts(name: str, values: NDArray[np.float64]) -> None:
         raise ValueError(f"{name} must be finite and not negative")
 
 
+def unlabelled(name: str, values: Any) -> Any:
+    """Return `values`, unless they carry names, as a Series may: reading those by position would mix up the arms."""
+    if hasattr(values, "keys") and any(isinstance(key, str) for key in values.keys()):  # noqa: SIM118
+        raise ValueError(f"{name} is read by position, so it cannot have labels: pass an array in the arms' order")
+    return values
+
+
 def per_arm(name: str, values: NDArray[np.float64], n: int) -> NDArray[np.float64]:
     """Spread one number over `n` arms, or check that there is one for each."""
     if values.shape not in ((), (n,)):
@@ -95,7 +102,7 @@ def per_arm(name: str, values: NDArray[np.float64], n: int) -> NDArray[np.float6
 def mask(name: str, values: Any, shape: tuple[int, ...] | None) -> NDArray[np.int8]:
     """Return `values` as a new 0/1 array, of the given shape if there is one."""
     small = isinstance(values, np.ndarray) and values.dtype.kind in "biu"
-    array = values if small else floats(name, values)
+    array = values if small else floats(name, values if shape is None else unlabelled(name, values))
     if shape is not None and array.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, with a 0 or 1 for each arm, got shape {array.shape}")
     bad = (array != 0) & (array != 1)
@@ -119,7 +126,7 @@ def arm_set(name: str, arms: Any, n: int) -> NDArray[np.uint32]:
 
 def names(values: Any, n: int | None = None) -> tuple[str, ...]:
     """Return distinct arm names, `n` of them if it is given."""
-    if isinstance(values, str) or not isinstance(values, Iterable):
+    if isinstance(values, str | set | frozenset) or not np.iterable(values):
         raise ValueError(f"names must be a list with a name for each arm, got {values!r}")
     texts = tuple(map(str, values))
     if n is not None and len(texts) != n:

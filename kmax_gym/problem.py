@@ -53,7 +53,7 @@ class Problem:
         if self.costs is not None:
             if self.reward != "sum":
                 raise ValueError("costs need reward='sum'")
-            costs = checks.per_arm("costs", checks.floats("costs", self.costs), n)
+            costs = checks.per_arm("costs", checks.floats("costs", checks.unlabelled("costs", self.costs)), n)
             if not ((costs >= 0) & (costs <= MAX_COST)).all():
                 raise ValueError(f"costs must be numbers from 0 to {MAX_COST:g}")
             vars(self)["costs"] = tuple(costs.tolist())

@@ -128,9 +128,7 @@ class FeedbackReader(Feedback):
 def copy_into(buffer: np.ndarray, name: str, values: Any) -> None:
     """Copy numbers of the buffer's own shape into it. A kernel then checks them."""
     if type(values) is not np.ndarray or values.dtype.kind not in "biuf":
-        if hasattr(values, "keys") and any(isinstance(key, str) for key in values.keys()):  # noqa: SIM118
-            raise ValueError(f"{name} is read by position, so it cannot have labels: pass an array")
-        values = checks.floats(name, values)
+        values = checks.floats(name, checks.unlabelled(name, values))
     if values.shape != buffer.shape:
         raise ValueError(f"{name} must have shape {buffer.shape}, an entry for each arm, got {values.shape}")
     buffer[...] = values

@@ -40,6 +40,13 @@ class Scale:
         return f"{self.worst:g} is outcome 0 and {self.best:g} is outcome 1"
 
 
+def _joined(name: str, rows: list[Any]) -> Floats:
+    arrays = [checks.floats(name, row) for row in rows]
+    if any(array.ndim != 1 for array in arrays):
+        raise ValueError(f"{name} must hold one flat list for each arm")
+    return checks.unit(name, np.concatenate(arrays))
+
+
 class Instance:
     """Arms with outcomes in [0, 1]. Make one with `binary`, `categorical`, `continuous`, `replay` or `load`."""
 
@@ -69,6 +76,7 @@ class Instance:
     def categorical(cls, values: Any, probs: Any, names: Iterable[str] | None = None) -> Self:
         """Arm i pays `values[i][j]` with probability `probs[i][j]`. The remaining mass is on 0."""
         try:
+            values, probs = list(values), list(probs)
             sizes, others = [len(row) for row in values], [len(row) for row in probs]
         except TypeError:
             raise ValueError("values and probs must each hold one list for each arm") from None
@@ -76,10 +84,7 @@ class Instance:
         checks.whole("the number of values", sum(sizes), 0, checks.MAX_VALUES)
         if sizes != others:
             raise ValueError("values and probs must have equal lengths, for all arms and within each")
-        value = checks.unit("values", np.concatenate([checks.floats("values", row) for row in values]))
-        prob = checks.unit("probs", np.concatenate([checks.floats("probs", row) for row in probs]))
-        if value.ndim != 1 or prob.ndim != 1:
-            raise ValueError("values and probs must each hold one flat list for each arm")
+        value, prob = _joined("values", values), _joined("probs", probs)
         return cls(Finite.from_atoms(n, np.repeat(np.arange(n), sizes), value, prob), names)
 
     @classmethod
@@ -163,7 +168,7 @@ class Instance:
 
     def reordered(self, order: Indices) -> Self:
         """Return an instance whose arm i is this one's arm `order[i]`."""
-        checks.arm_set("order", order, self.n)
+        checks.whole("the number of arms", len(checks.arm_set("order", order, self.n)), 1, self.n)
         return type(self)(self.law.take(np.asarray(order)), [self.names[arm] for arm in order], self.scale)
 
     def shuffled(self, seed: int) -> Self:

@@ -114,7 +114,7 @@ def test_every_mask_is_honoured_before_and_after_learning(setting):
         episode(agent, env)
 
 
-@pytest.mark.parametrize("mask", [[1] * 5, [0.5] * 6, [2] * 6, [np.nan] * 6, "111111", [[1] * 6], [None] * 6])
+@pytest.mark.parametrize("mask", [[1] * 5, [0.5] * 6, [2] * 6, [np.nan] * 6, "111111", [[1] * 6], [None] * 6, {"a": 1}])
 def test_a_bad_mask_is_refused(setting, mask):
     with pytest.raises(ValueError, match="available"):
         build(setting)[0].act(mask)

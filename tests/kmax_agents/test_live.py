@@ -101,6 +101,10 @@ def test_impossible_feedback_is_refused_and_changes_nothing(feedback, change, ca
 def test_feedback_must_be_a_mapping(info):
     with pytest.raises(ValueError, match="mapping"):
         live().update(info)
+    with pytest.raises(ValueError, match="round 0 of the log"):
+        live().warm_start(pd.Series([info]))
+    with pytest.raises(ValueError, match="observation"):
+        live().predict({"other": info})
 
 
 def test_a_log_counts_whole_or_not_at_all(tmp_path):

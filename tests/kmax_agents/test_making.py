@@ -64,7 +64,7 @@ def test_a_time_limit_is_the_agents_horizon():
 def test_cucb_ordered_takes_its_order_from_the_env_or_from_the_user():
     env = make_env(shuffle_seed=1, horizon=300)
     order = np.argsort(-env.unwrapped.instance.v)
-    given = kmax_agents.make("cucb-ordered", env.unwrapped.problem, seed=0, order=order)
+    given = kmax_agents.make("cucb-ordered", env.unwrapped.problem, seed=0, order=iter(order))
     assert actions(episode(given, env)) == actions(episode(kmax_agents.make("cucb-ordered", env, seed=0), env))
     with pytest.raises(ValueError, match="only with no env"):
         kmax_agents.make("cucb-ordered", env, order=order)

@@ -173,6 +173,8 @@ def test_an_unproved_best_set_gives_slack_and_unclipped_regret(availability):
         ([[1, 0], [1]], "regular shape"),
         (pd.DataFrame(np.ones((5000, 9)), columns=list("abcdefghi")), "unknown schedule column"),
         ("0.7", "text"),
+        (False, "pass a probability"),
+        (pd.Series(0.5, list("876543210")), "by position"),
         (Markov, "class"),
         (Markov(0.1, 2), "rejoin"),
         (Callback(3), "function"),

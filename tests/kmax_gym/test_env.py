@@ -7,6 +7,7 @@ import warnings
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env, data_equivalence
@@ -250,6 +251,7 @@ def test_a_bad_seed_is_refused(seed):
         ({"costs": 0.1}, "reward='sum'"),
         ({"reward": "sum", "costs": [1, 2]}, "each of the 9"),
         ({"reward": "sum", "costs": NAN}, "costs must"),
+        ({"reward": "sum", "costs": pd.Series(0.5, list("876543210"))}, "by position"),
         ({"max_nodes": 0}, "max_nodes"),
     ],
 )

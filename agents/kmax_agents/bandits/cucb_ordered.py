@@ -27,9 +27,10 @@ class CucbOrdered(Cucb):
         self, problem: Problem, oracle: str = "auto", eps: float | None = None, order: Sequence[int] | None = None
     ) -> None:
         super().__init__(problem, oracle, eps)
-        if order is not None and len(checks.arm_set("order", order, problem.n)) != problem.n:
+        listed = list(order) if np.iterable(order) else order
+        if listed is not None and len(checks.arm_set("order", listed, problem.n)) != problem.n:
             raise ValueError(f"order must list all {problem.n} arms by falling value")
-        self.rank = np.arange(problem.n) if order is None else np.argsort(list(order))
+        self.rank = np.arange(problem.n) if listed is None else np.argsort(listed)
 
     def tell(self, simulator: Simulator) -> None:
         values = simulator.original().v[simulator.game.arm_at]

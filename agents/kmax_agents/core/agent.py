@@ -117,7 +117,7 @@ class Agent:
 
     def warm_start(self, log: "Iterable[Mapping[str, Any]] | pd.DataFrame") -> Self:
         """Learn from past rounds: mappings as for `update`, or a DataFrame of them. All count, or none."""
-        rounds = log.to_dict("records") if hasattr(log, "to_dict") else log
+        rounds = log.to_dict("records") if hasattr(log, "columns") and hasattr(log, "to_dict") else log
         if isinstance(rounds, str | Mapping) or not isinstance(rounds, Iterable):
             raise ValueError("a log must be a list of rounds, or a DataFrame with a row for each")
         trial = copy.copy(self)
@@ -173,7 +173,7 @@ class Agent:
         """
         n = self.problem.n
         rows = checks.floats(
-            "observation", observation["available"] if isinstance(observation, Mapping) else observation
+            "observation", observation.get("available") if isinstance(observation, Mapping) else observation
         )
         if rows.ndim not in (1, 2) or rows.shape[-1] < n:
             raise ValueError(f"an observation must start with the {n} available flags, got shape {rows.shape}")

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import gymnasium
 import numpy as np
 
+from kmax_gym import checks
 from kmax_gym.wrappers.base import KMaxWrapper
 from kmax_gym.wrappers.encodings import Encoding, Pairs, Scores, Sets
 
@@ -12,11 +13,11 @@ from kmax_gym.wrappers.encodings import Encoding, Pairs, Scores, Sets
 class _EncodedAction(KMaxWrapper, gymnasium.ActionWrapper[Any, Any, Any]):
     kind: ClassVar[type[Encoding]]
 
-    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
-        super().__init__(env)
+    def __init__(self, env: gymnasium.Env[Any, Any], **options: Any) -> None:
+        super().__init__(env, **options)
         if not isinstance(env.action_space, gymnasium.spaces.MultiBinary):
             raise ValueError(f"{type(self).__name__} needs the env's own action space, got {env.action_space}")
-        self.encoding = self.kind(self.simulator.problem)
+        self.encoding = checks.call(type(self).__name__, self.kind, options, self.simulator.problem)
         self.action_space = self.encoding.space
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
@@ -42,12 +43,16 @@ class DiscreteAction(_EncodedAction):
 
 
 class TopKAction(_EncodedAction):
-    """A score in [-1, 1] for each arm, for SAC and TD3. The k best available arms play, with ties settled at random.
+    """A score for each arm, for SAC and TD3. The k best available arms play, with ties settled at random.
 
-    With `at_most`, only arms that score above 0 play. No action needs repair.
+    With `at_most`, only arms that score above 0 play. No action needs repair. Scores lie within `limit` of 0.
+    PPO and A2C clip their Gaussian draws to that range, which makes ties: give them 10.
     """
 
     kind = Scores
+
+    def __init__(self, env: gymnasium.Env[Any, Any], limit: float = 1.0) -> None:
+        super().__init__(env, limit=limit)
 
 
 class MultiDiscreteAction(_EncodedAction):

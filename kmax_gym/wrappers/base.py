@@ -11,11 +11,11 @@ from kmax_gym.envs.env import KMaxEnv
 class KMaxWrapper(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
     """Wraps one k-MAX env, and passes on `action_masks`, which Gymnasium's wrappers would hide."""
 
-    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+    def __init__(self, env: gymnasium.Env[Any, Any], **options: Any) -> None:
         base = getattr(env, "unwrapped", None)
         if not isinstance(base, KMaxEnv):
             raise ValueError(f"{type(self).__name__} wraps one env from gym.make('KMax-...'), got {env!r}")
-        gymnasium.utils.RecordConstructorArgs.__init__(self)
+        gymnasium.utils.RecordConstructorArgs.__init__(self, **options)
         gymnasium.Wrapper.__init__(self, env)
         self.simulator = base.simulator
 

@@ -75,9 +75,10 @@ class Sets(Encoding):
 class Scores(Encoding):
     """A `Box` with a score for each arm. The k best available arms play; with `at_most`, only those above 0."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, limit: float = 10.0) -> None:
         super().__init__(problem)
-        self.space = spaces.Box(-1.0, 1.0, (self.n,), np.float32)
+        limit = checks.number("limit", limit, 1e-6, 1e6)
+        self.space = spaces.Box(-limit, limit, (self.n,), np.float32)
         self.seed(0)
 
     def seed(self, seed: int) -> None:

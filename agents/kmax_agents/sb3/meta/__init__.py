@@ -1,0 +1,1 @@
+"""Meta-RL: a policy that is trained across many instances, and then plays new ones with its weights frozen."""

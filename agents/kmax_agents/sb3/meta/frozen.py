@@ -1,0 +1,101 @@
+"""A meta-trained policy's file, and the agent that plays it. Neither needs torch."""
+
+import dataclasses
+import os
+import secrets
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from kmax_agents.sb3.meta.network import SHAPES, scores
+from kmax_agents.sb3.views import checked_mask
+from kmax_gym import checks
+from kmax_gym.compiled.random import Stream
+from kmax_gym.files import PathLike, read_archive, write_archive
+from kmax_gym.problem import FEEDBACK_KEYS, FeedbackKind, Problem
+from kmax_gym.wrappers.history import History
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Cost:
+    """What pretraining took. No score includes it."""
+
+    rounds: int
+    regret: float
+    cpu_seconds: float
+    wall_seconds: float
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Pretrained:
+    """The scoring network's weights, and the feedback that its statistics were made from.
+
+    `origin` tells how it was trained: the env, the steps and the seed.
+    """
+
+    weights: Mapping[str, np.ndarray]
+    feedback: FeedbackKind
+    cost: Cost
+    origin: str
+
+    def save(self, path: PathLike) -> None:
+        """Write a versioned file with no pickle, atomically."""
+        header = {"feedback": self.feedback, "cost": vars(self.cost), "origin": self.origin}
+        write_archive(path, "policy", FORMAT_VERSION, header, self.weights)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        header, weights = read_archive(path, "policy", FORMAT_VERSION)
+        try:
+            checks.choice("feedback", header["feedback"], FEEDBACK_KEYS)
+            cost, origin = Cost(**header["cost"]), str(header["origin"])
+            shapes = {name: array.shape for name, array in weights.items()}
+            if shapes != SHAPES or not all(np.isfinite(array).all() for array in weights.values()):
+                raise ValueError("its weights do not fit the network")
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is damaged: {error}") from None
+        return cls(weights, header["feedback"], cost, origin)
+
+
+class Frozen:
+    """Plays the k available arms that score highest. Its weights never change: only its statistics do.
+
+    `policy` is the file that `kmax-gym meta` wrote, or a `Pretrained`.
+    """
+
+    def __init__(self, problem: Problem, policy: Pretrained | PathLike, seed: int | None = None) -> None:
+        if not isinstance(policy, Pretrained | str | os.PathLike):
+            raise ValueError(f"policy must be the path of a file from kmax-gym meta, got {policy!r}")
+        policy = policy if isinstance(policy, Pretrained) else Pretrained.load(policy)
+        if problem.reward != "max":
+            raise ValueError(f"the policy was trained on the max reward, not the {problem.reward_kind} reward")
+        if not set(FEEDBACK_KEYS[policy.feedback]) <= set(FEEDBACK_KEYS[problem.feedback]):
+            raise ValueError(f"the policy was trained on {policy.feedback} feedback, and gets only {problem.feedback}")
+        self.problem, self.policy = dataclasses.replace(problem, feedback=policy.feedback), policy
+        self.feedback_used = policy.feedback
+        self.reset(secrets.randbits(63) if seed is None else seed)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Forget the history, and start again from the agent's seed or from a new one."""
+        if seed is not None:
+            self.seed = checks.seed("seed", seed)
+        self._history = History(self.problem)
+        self._priority = np.zeros(self.problem.n, np.uint32)
+        Stream(self.seed).permute(self._priority)
+
+    def act(self, available: Any = None) -> np.ndarray:
+        """Return the 0/1 action. Equal scores are settled by one random priority."""
+        n, order, row = self.problem.n, self._priority, self._history.row
+        # Scored in priority order, so that not even a rounding error can follow an arm's index.
+        ranked = np.append(row[:-1].reshape(-1, n)[:, order], row[-1])
+        arms = order[np.argsort(-scores(self.policy.weights, ranked[None])[0], kind="stable")]
+        action = np.zeros(n, np.int8)
+        action[arms[checked_mask(available, n)[arms] != 0][: self.problem.k]] = 1
+        return action
+
+    def update(self, info: Mapping[str, Any]) -> None:
+        """Add a round to the statistics."""
+        self._history.add(info)

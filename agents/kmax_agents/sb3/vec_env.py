@@ -1,0 +1,107 @@
+"""A Stable-Baselines3 `VecEnv` in which one kernel call steps every copy."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+
+from kmax_gym import checks
+from kmax_gym.envs.registration import ENV_IDS
+from kmax_gym.envs.vector import KMaxVectorEnv
+from kmax_gym.problem import EVALUATION_KEYS
+
+
+class KMaxVecEnv(VecEnv):
+    """`n_envs` independent copies of an id, equal step for step to a `DummyVecEnv` over them.
+
+    `seed` gives copy i `seed + i` at the next reset. Further keywords are the env's. For episode statistics
+    in SB3's logs, wrap it in `VecMonitor`.
+    """
+
+    def __init__(self, env_id: str, n_envs: int = 1, seed: int | None = None, **settings: Any) -> None:
+        name = checks.choice("env", str(env_id).removeprefix("kmax_gym:"), ENV_IDS)
+        vector = gymnasium.make_vec(name, n_envs, autoreset_mode="same-step", **settings)
+        assert isinstance(vector, KMaxVectorEnv)
+        self.vector, self.problem = vector, vector.problem
+        super().__init__(vector.num_envs, vector.single_observation_space, vector.single_action_space)
+        if seed is not None:
+            self.seed(checks.seed("seed", seed))
+
+    def reset(self) -> np.ndarray:
+        observations, columns = self.vector.reset(seed=self._seeds)
+        self.reset_infos = _by_copy(columns)
+        self._reset_seeds()
+        self._reset_options()
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        observations, rewards, terminated, truncated, columns = self.vector.step(self._actions)
+        infos, dones = _by_copy(columns), terminated | truncated
+        for info in infos:
+            info["TimeLimit.truncated"] = False
+        if "final_info" in columns:  # copies start together and last as long, so all have ended
+            self.reset_infos, infos = _by_copy(columns), _by_copy(columns["final_info"])
+            for info, last, whole in zip(infos, columns["final_obs"], terminated.tolist(), strict=True):
+                info |= {"terminal_observation": last, "TimeLimit.truncated": not whole}
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def action_masks(self) -> np.ndarray:
+        """Return each copy's `KMaxEnv.action_masks`."""
+        return self.vector.action_masks()
+
+    def get_images(self) -> list[Any]:
+        return list(self.vector.render())
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        """Return each copy's `instance`, or what all share, such as `problem` and `render_mode`."""
+        copies = self._get_indices(indices)
+        if attr_name == "instance":
+            return [self.vector.simulator.instance(copy) for copy in copies]
+        owner = self if attr_name in ("observation_space", "action_space") else self.vector
+        return [getattr(owner, attr_name) for _ in copies]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        raise ValueError(f"the copies are not separate objects, so {attr_name!r} cannot be set: use make_vec_env")
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+        results = getattr(self.vector, checks.choice("method", method_name, ("action_masks", "render")))()
+        return [results[copy] for copy in self._get_indices(indices)]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        self.vector.close()
+
+
+def _by_copy(columns: Mapping[str, np.ndarray]) -> list[dict[str, Any]]:
+    """Return each copy's info. This is most of a step's time, and a dict display is twice as fast as a loop."""
+    infos = [
+        {
+            "available": available,
+            "played": played,
+            "value": value,
+            "repaired": repaired,
+            "regret": regret,
+            "total_regret": total,
+            "regret_slack": slack,
+        }
+        for value, repaired, regret, total, slack, available, played in zip(
+            *[columns[key].tolist() for key in ("value", "repaired", *EVALUATION_KEYS)],
+            columns["available"],
+            columns["played"],
+            strict=False,
+        )
+    ]
+    if "winner" in columns:
+        for info, winner in zip(infos, columns["winner"].tolist(), strict=True):
+            info["winner"] = winner
+    if "outcomes" in columns:
+        for info, outcomes in zip(infos, columns["outcomes"], strict=False):
+            info["outcomes"] = outcomes
+    return infos

@@ -64,14 +64,14 @@ def _figure_2(instance: str) -> list[Line]:
 
 
 def _reward(reward: Any) -> list[Line]:
-    on = [{"instance": "binary(n=8, seed=1)", "availability": 0.8, "horizon": 1000, "reward": reward}]
+    on = [{"instance": "binary(n=8, seed=1)", "availability": 0.8, "horizon": 500, "reward": reward}]
     return [Line("CV-UCB", "cv-ucb", SEMI, on), Line("random", "random", SEMI, on)]
 
 
 def _gap(gap: float, legend: str) -> Line:
-    """Bernoulli arms: three at 0.7, and three that trail them by `gap`."""
-    arms = {"p": [0.7] * 3 + [round(0.7 - gap, 2)] * 3, "v": [1] * 6}
-    on = [{"instance": arms, "availability": 0.9, "horizon": 100_000, "reward": "sum"}]
+    """Eight Bernoulli arms whose means lie `gap` apart. The masks seldom force the worst, so it takes exploring."""
+    arms = {"p": [round(0.5 + gap * (3.5 - rank), 3) for rank in range(8)], "v": [1] * 8}
+    on = [{"instance": arms, "k": 2, "availability": 0.9, "horizon": 100_000, "reward": "sum"}]
     return Line(f"{legend} ({gap})", "cv-ucb", SEMI, on)
 
 
@@ -92,7 +92,7 @@ FIGURES: dict[str, dict[str, list[Line]]] = {
         "utility: ln(1 + sum of means)": _reward(CustomReward(utility, top_three)),
         "max": _reward("max"),
     },
-    "volatile-horizon": {"CV-UCB, sum reward": [_gap(0.4, "large gap"), _gap(0.03, "near tie")]},
+    "volatile-horizon": {"CV-UCB, sum reward, 8 arms, k = 2": [_gap(0.12, "large gaps"), _gap(0.01, "near ties")]},
     "volatile-availability": {"20 binary arms, k = 4, after 5,000 rounds": _shares()},
 }
 
@@ -139,4 +139,6 @@ class Reproduction:
                     swept = {legend: (SHARES, mean, margin) for legend, (mean, margin) in ends.items()}
                     panel = Panel(title, swept, "share of arms available", points=True)
                 drawn.append(panel)
+            if figure == "figure-1":  # on the baselines' scale the two CUCB curves lie on the axis
+                drawn += [Panel(f"{each.title}, CUCB alone", dict(list(each.lines.items())[:2])) for each in drawn]
             yield figure, draw(drawn, "regret")

@@ -1,5 +1,6 @@
 """Finished runs, in memory or in a folder, with their tables and their plot."""
 
+import collections
 import dataclasses
 import functools
 from collections.abc import Sequence
@@ -126,17 +127,18 @@ class Results:
     def curves(self, settings: Sequence[str]) -> dict[tuple[str, str], tuple[np.ndarray, Any, Any]]:
         """Return the rounds, the mean regret after each and its margin, for each cell of these settings."""
         chosen = pc.field("setting_key").isin(list(settings)) & self._has_seed()
-        data = self.run_data.to_table([*KEYS, "seed", *CURVES[: 1 + (self.share is not None)]], filter=chosen)
-        keys, curves = data.select([*KEYS, "seed"]).to_pandas().drop_duplicates().sort_values("seed"), {}
-        ends = np.append(0, np.cumsum(pc.list_value_length(data[CURVES[0]]).to_numpy()))
-        values = pc.list_flatten(data[CURVES[0]]).to_numpy()
-        if self.share is not None:
-            values = values - (1 - self.share) * pc.list_flatten(data[CURVES[1]]).to_numpy()
-        for cell, rows in keys.groupby(KEYS, observed=True).groups.items():
-            if cell[1] in self.catalog.planned[cell[0]]:
-                rounds = np.array(self.catalog.settings[cell[0]]["rounds"])
-                curves[cell] = rounds, *statistics.interval(values[ends[rows][:, None] + np.arange(len(rounds))])
-        return curves
+        names = CURVES[: 1 + (self.share is not None)]
+        means: dict[Any, statistics.RunningMean] = collections.defaultdict(statistics.RunningMean)
+        for batch in self.run_data.to_batches([*KEYS, *names], filter=chosen, batch_size=8192, use_threads=False):
+            starts = np.append(0, np.cumsum(batch[CURVES[0]].value_lengths().to_numpy()))
+            values = batch[CURVES[0]].flatten().to_numpy()
+            if self.share is not None:
+                values = values - (1 - self.share) * batch[CURVES[1]].flatten().to_numpy()
+            for cell, rows in batch.select(KEYS).to_pandas().groupby(KEYS, observed=True).indices.items():
+                if cell[1] in self.catalog.planned[cell[0]]:
+                    means[cell].add(values[starts[rows, None] + np.arange(starts[rows[0] + 1] - starts[rows[0]])])
+        rounds = {key: np.array(self.catalog.settings[key]["rounds"]) for key in settings}
+        return {cell: (rounds[cell[0]], each.mean, each.margin()) for cell, each in means.items()}
 
     def plays(self, setting: str) -> dict[str, np.ndarray]:
         """Return each agent's plays over all stored runs, by period and by arm in the instance's own order."""

@@ -36,8 +36,12 @@ def session(
             dispatcher = Dispatcher(cores, isolate, cluster)
             stack.callback(writer.flush)
             progress = stack.enter_context(progress_bar(lacking))
-            for finished in stack.enter_context(contextlib.closing(dispatcher.play(jobs, progress))):
-                writer.add(finished)
+            try:
+                for finished in stack.enter_context(contextlib.closing(dispatcher.play(jobs, progress))):
+                    writer.add(finished)
+            except KeyboardInterrupt:
+                say("Stopped. Finished runs are kept: run the same command to go on")
+                raise
         stored = writer.results()
         tables.write_csv(stored.table, folder / "summary.csv")
         failed = _record_failures(dispatcher.failures, stored, folder / "failures.csv")

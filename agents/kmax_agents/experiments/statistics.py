@@ -24,10 +24,20 @@ def margin(deviation: Any, count: Any) -> Any:
     return stdtrit(count - 1, 0.975) * deviation / np.sqrt(count)
 
 
-def interval(samples: np.ndarray) -> tuple[Any, Any]:
-    """Return the mean of each column, and its `margin`."""
-    spread = samples.std(axis=0, ddof=1) if len(samples) > 1 else np.nan * samples[0]
-    return samples.mean(axis=0), margin(spread, len(samples))
+class RunningMean:
+    """The mean of each column of rows that come in batches, by Chan, Golub and LeVeque's pairwise update."""
+
+    count = 0
+    mean: Any = 0.0
+    squares: Any = 0.0
+
+    def add(self, rows: np.ndarray) -> None:
+        shift, weight = rows.mean(axis=0) - self.mean, len(rows) / (self.count + len(rows))
+        self.squares = self.squares + len(rows) * rows.var(axis=0) + shift**2 * self.count * weight
+        self.mean, self.count = self.mean + shift * weight, self.count + len(rows)
+
+    def margin(self) -> np.ndarray:
+        return margin(np.sqrt(self.squares / max(self.count - 1, 1)), self.count)
 
 
 def summarise(runs: pd.DataFrame, share: float | None = None) -> pd.DataFrame:

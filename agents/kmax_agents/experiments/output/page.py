@@ -10,7 +10,7 @@ from kmax_gym.envs.rendering import printable
 
 MAX_ROWS = 1000
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1c1c1c; background: white; max-width: 70rem; margin: 2rem auto;
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c1c1c; background: white; max-width: 80rem; margin: 2rem auto;
   padding: 0 1rem; overflow-wrap: break-word }
 h2 { margin-top: 2.2rem; border-bottom: 1px solid #ddd }
 nav a { margin-right: 1.2rem; color: #0063a0 }

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from kmax_agents.experiments.plan.experiment import Cell
 from kmax_agents.experiments.play.player import Batch, Failure
-from kmax_agents.experiments.play.pools import Pool, Processes, Threads, WorkerDied
+from kmax_agents.experiments.play.pools import BATCH_SECONDS, Pool, Processes, Threads, WorkerDied
 from kmax_gym import checks
 
 if TYPE_CHECKING:
@@ -17,16 +17,20 @@ if TYPE_CHECKING:
 
 MAX_WORKERS = 1024
 _LARGEST_BATCH = 4096
-_PATIENCE = 2.0  # seconds of Python on a thread before processes are worth starting
+_WORTH_PROCESSES = 5.0  # seconds of Python that repay starting them
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """Seeds that a cell lacks. A `suspect` was playing when a process died, and is tried again alone."""
+    """Seeds that a cell lacks.
+
+    A job that was playing when a process died goes on alone, seed by seed, for `suspect` seconds: as far as its
+    batch can have come. So a crash is laid to the one run that caused it.
+    """
 
     cell: Cell
     seeds: Sequence[int]
-    suspect: bool = False
+    suspect: float = 0.0
 
 
 def worker_count(workers: int | None) -> int:
@@ -50,14 +54,15 @@ class Dispatcher:
         self._threads, self._processes = Threads(), Processes(workers)
         self._waiting: collections.deque[Job] = collections.deque()
         self._playing: dict[Future[Batch], tuple[Job, Pool]] = {}
-        self._python_since: float | None = None
-        self._settled = 0
+        self._python_began: tuple[float, float] | None = None
+        self._settled, self._total, self._spread = 0, 0, False
 
     def play(
         self, jobs: Iterable[Job], progress: Callable[[float], None]
     ) -> Generator[list[tuple[Cell, Batch]], None, None]:
         """Yield the batches that have finished, several times a second even if there are none."""
         self._waiting.extend(sorted((job for job in jobs if job.seeds), key=lambda job: not job.cell.threadable))
+        self._total = sum(len(job.seeds) for job in self._waiting)
         try:
             self._fill()
             while self._playing:
@@ -79,11 +84,11 @@ class Dispatcher:
             if pool is None:
                 return
             share = len(job.seeds) if len(waiting) > slots else -(-len(job.seeds) // slots)
-            size = 1 if job.suspect else min(share, _LARGEST_BATCH)
+            size = len(job.seeds) if job.suspect else min(share, _LARGEST_BATCH)
             waiting.popleft()
             self._put_back(job.cell, job.seeds[size:])
             taken = dataclasses.replace(job, seeds=job.seeds[:size])
-            self._playing[pool.submit(job.cell, taken.seeds)] = taken, pool
+            self._playing[pool.submit(job.cell, taken.seeds[: 1 if job.suspect else None])] = taken, pool
 
     def _pool(self, cell: Cell) -> Pool | None:
         """Return where a cell should play, or `None` if it should wait."""
@@ -93,10 +98,17 @@ class Dispatcher:
             return self._processes
         if cell.threadable or self._workers == 1:
             return self._threads
-        self._python_since = self._python_since or time.monotonic()
-        if time.monotonic() - self._python_since > _PATIENCE:
+        self._spread = self._spread or self._seconds_of_python_left() > _WORTH_PROCESSES
+        if self._spread:
             return self._processes
         return self._threads if all(job.cell.threadable for job, _ in self._playing.values()) else None
+
+    def _seconds_of_python_left(self) -> float:
+        """Guess from the pace so far. Cells that need Python come last, so all that wait are such."""
+        now, played = time.monotonic(), self._settled + self._threads.under_way()
+        self._python_began = began, before = self._python_began or (now, played)
+        left = self._total - played
+        return (now - began) * left / max(played - before, 1e-9) if now - began > 1 else 0.0
 
     def _settle(self, future: "Future[Batch]") -> tuple[Cell, Batch] | None:
         job, pool = self._playing.pop(future)
@@ -105,12 +117,13 @@ class Dispatcher:
         except WorkerDied as error:
             if job.suspect:
                 self._fail(Failure(*job.cell.key, job.seeds[0], f"its process died: {error}"))
-            else:
-                self._put_back(job.cell, job.seeds, suspect=True)
+            self._put_back(job.cell, job.seeds[bool(job.suspect) :], 2 * BATCH_SECONDS)
             return None
         if batch.failure:
             self._fail(batch.failure)
-        self._put_back(job.cell, job.seeds[len(batch.seeds) + bool(batch.failure) :])
+        self._put_back(
+            job.cell, job.seeds[len(batch.seeds) + bool(batch.failure) :], max(job.suspect - batch.seconds, 0)
+        )
         self._settled += len(batch.seeds)
         return (job.cell, batch) if batch.seeds else None
 
@@ -118,6 +131,6 @@ class Dispatcher:
         self.failures.append(failure)
         self._settled += 1
 
-    def _put_back(self, cell: Cell, seeds: Sequence[int], suspect: bool = False) -> None:
+    def _put_back(self, cell: Cell, seeds: Sequence[int], suspect: float = 0.0) -> None:
         if seeds:
             self._waiting.appendleft(Job(cell, seeds, suspect))

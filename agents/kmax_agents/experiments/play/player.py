@@ -46,6 +46,10 @@ class Batch:
     feedback: str
     failure: Failure | None
 
+    @property
+    def seconds(self) -> float:
+        return float(self.totals[:, -1].sum()) if self.seeds else 0.0
+
 
 class Player:
     """Keeps the last env and agent, which the next batch is likely to need. It serves one thread at a time."""

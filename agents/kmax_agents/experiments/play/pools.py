@@ -1,11 +1,13 @@
 """The local places where batches play: threads for compiled cells, and joblib's processes for the others."""
 
+import contextlib
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
@@ -95,7 +97,8 @@ class Processes(Pool):
                 self._workers, initializer=_follow, initargs=(os.getpid(),), env=limits
             )
         try:
-            return self._executor.submit(play_remotely, cell, seeds, BATCH_SECONDS)
+            with _interrupts_held():
+                return self._executor.submit(play_remotely, cell, seeds, BATCH_SECONDS)
         except BrokenExecutor:
             self.close()
             return self.submit(cell, seeds)
@@ -112,6 +115,19 @@ class Processes(Pool):
         if self._executor is not None:
             self._executor.shutdown(kill_workers=True)
             self._executor = None
+
+
+@contextlib.contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Processes that start in here inherit a block on Ctrl-C, and so print no traceback while they import."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _follow(parent: int) -> None:

@@ -60,8 +60,8 @@ def sweep():
         flags = [f"--{key}={','.join(map(str, values))}" for key, values in swept.items()]
         wall, cpu, megabytes, files = command("run", "--agents", names, "--seeds", seeds, "--workers", 1, *flags)
         print(
-            f"  {100_000 // seeds:>5,} cells x {seeds:>7,} seeds: {wall:.1f} s ({cpu:.1f} CPU), kernels {kernels:.1f} s, "
-            f"allowed {1.3 * kernels + 5:.1f} s; {megabytes:.0f} MB; {files} files"
+            f"  {100_000 // seeds:>5,} cells x {seeds:>7,} seeds: {wall:.1f} s ({cpu:.1f} CPU), "
+            f"kernels {kernels:.1f} s, allowed {1.3 * kernels + 5:.1f} s; {megabytes:.0f} MB; {files} files"
         )
 
 

@@ -11,7 +11,7 @@ from kmax_agents.experiments.records import KEYS
 
 _MEANS = {
     "regret_slack": "regret_slack",
-    "reward_mean": "reward",
+    "paid_mean": "paid",
     "optimal_share": "optimal_share",
     "ended_wrong_share": "ended_wrong",
     "repaired_share": "repaired_share",

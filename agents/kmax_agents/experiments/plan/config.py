@@ -1,11 +1,13 @@
 """Turns a TOML file, or the same keys from the command line, into an experiment."""
 
+import inspect
 import sys
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from kmax_agents.core.making import recipe_for
 from kmax_agents.experiments.plan import syntax
 from kmax_agents.experiments.plan.entrants import Entrant, entrant, entrants
 from kmax_agents.experiments.plan.experiment import MAX_RUNS, Experiment, check_size, grid
@@ -101,9 +103,20 @@ def _agents(specs: Any) -> list[Entrant]:
         if "name" not in options:
             raise ValueError(f"an agent's table needs the key 'name', got {spec!r}")
         name, label, sweep = options.pop("name"), options.pop("label", None), options.pop("sweep", {})
+        _check_options(name, options)
         for point in grid(_table("an agent's sweep", sweep)):
             found.append(entrant((name, options | point), label and syntax.show_call(str(label), point)))
     return found
+
+
+def _check_options(name: Any, options: Mapping[str, Any]) -> None:
+    """Refuse an unknown key here, where a misspelt `label` or `sweep` can be told from an option."""
+    recipe = recipe_for(entrant(name).agent)
+    parameters = inspect.signature(recipe.build).parameters
+    if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        known = [key for key in parameters if key != "problem"]
+        for key in options:
+            checks.choice(f"{recipe.name} option", key, [*known, "label", "sweep"])
 
 
 def _table(name: str, item: Any) -> dict[str, Any]:

@@ -114,7 +114,10 @@ class SettingReader:
             options = {key: each for key, each in spec.items() if key not in ("process", "file")}
             path = self._path(spec["file"])
             if (key := (path, repr(options))) not in self._schedules:
-                self._schedules[key] = checks.call("schedule", kmax_gym.read_schedule, options, path)  # type: ignore[attr-defined]
+                try:
+                    self._schedules[key] = checks.call("schedule", kmax_gym.read_schedule, options, path)
+                except ValueError as error:
+                    raise ValueError(f"{error}. Here options go as in schedule(file={path}, header=false)") from None
             return self._schedules[key]
         return availability.resolve(spec)
 

@@ -81,7 +81,7 @@ class Player:
             nothing = np.zeros(0)
             return Batch([], nothing, nothing, nothing, nothing, "", failure)
         # A family's arms are new in each run, so their plays do not add up to anything.
-        played = np.nonzero(sheet.plays * isinstance(self._runner.simulator.source, Instance))
+        played = np.nonzero(sheet.plays if isinstance(self._runner.simulator.source, Instance) else sheet.plays[:0])
         totals, curve, optimum = (each[: sheet.done].copy() for each in (sheet.totals, sheet.curve, sheet.optimum))
         plays = np.array([*played, sheet.plays[played]])
         return Batch(seeds[: sheet.done], totals, curve, optimum, plays, self._feedback, failure)

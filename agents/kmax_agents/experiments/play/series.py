@@ -17,7 +17,7 @@ from kmax_gym.engine.game import Game
 from kmax_gym.engine.simulator import _key
 from kmax_gym.engine.tally import OPTIMUM, REGRET, Tally
 
-TOTALS = ("regret", "regret_slack", "reward", "optimum", "optimal_share", "repaired_share", "ended_wrong", "seconds")
+TOTALS = ("regret", "regret_slack", "paid", "optimum", "optimal_share", "repaired_share", "ended_wrong", "seconds")
 
 
 class Sheet(Struct):

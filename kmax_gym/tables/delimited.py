@@ -1,6 +1,5 @@
 """Reads CSV and its kin with pandas, every cell as text, so that ids such as 007 and NA stay as written."""
 
-import csv
 import dataclasses
 import io
 from pathlib import Path
@@ -22,13 +21,13 @@ def read_delimited(path: Path, layout: Layout) -> Table:
     try:
         text.sep = layout.sep or text.find_separator()
         title, width = text.skip_to_table(layout.header is not False)
+        if width == 1 and text.sep not in ",;":  # a single column with decimal commas needs sep=";"
+            raise ValueError(f"the first row has no {text.sep!r}: check {option('sep')}, or pass {option('skip_rows')}")
         columns, marks = _parse(text, width)
         empty = _empty_rows(columns)
         blank = _blank_lines(text, columns, marks, empty)
     except UnicodeError:
         raise ValueError(f"{path} is not text in the {layout.encoding} encoding: {ENCODING_ADVICE}") from None
-    except csv.Error as error:
-        raise ValueError(f"a quote is never closed, or a cell is too long ({error})") from None
     notes = [f"cells are separated by {text.sep!r}"] if text.sep != "," else []
     if title:
         notes.append(f"skipped as a title: {listed(title)}")
@@ -58,7 +57,7 @@ class _Feed(io.TextIOBase):
     def read(self, size: int | None = -1, /) -> str:
         block = self.text.marked(self.file.read(size or -1) + self.file.readline())
         codes = np.frombuffer(block.encode(), np.uint8)
-        self.lines += int(np.count_nonzero(codes == ord("\n")))
+        self.lines += int(np.count_nonzero(codes[:-1] == ord("\n"))) + bool(block)
         self.marks += int(np.count_nonzero(codes == ord(self.text.mark)))
         self.has_quotes |= '"' in block
         if self.lines * self.width > MAX_CELLS:
@@ -87,11 +86,12 @@ def _parse(text: TextFile, width: int) -> tuple[list[Any], int]:
             _scan(text, width)
             raise
     columns = [pa.chunked_array(pa.array(column)) for _, column in frame.items()]
+    if feed.lines > len(frame):  # a cell spans lines, and if a stray quote is why, it has swallowed rows
+        _scan(text, width, strict=True)
     marks = feed.marks
-    if feed.has_quotes:
-        marks -= sum(pc.sum(pc.count_substring(column, text.mark)).as_py() for column in columns)
-        if text.mark != text.sep:
-            columns = [pc.replace_substring(column, text.mark, text.sep) for column in columns]
+    for place, column in enumerate(columns if feed.has_quotes else []):
+        if quoted := pc.sum(pc.count_substring(column, text.mark)).as_py():
+            columns[place], marks = pc.replace_substring(column, text.mark, text.sep), marks - quoted
     return columns, marks
 
 
@@ -108,10 +108,10 @@ def _blank_lines(text: TextFile, columns: list[Any], marks: int, empty: np.ndarr
     return _scan(text, width)
 
 
-def _scan(text: TextFile, width: int) -> np.ndarray:
+def _scan(text: TextFile, width: int, strict: bool = False) -> np.ndarray:
     """Return the blank lines, or refuse the first row that has the wrong number of cells."""
     blank = []
-    for row, (above, cells) in enumerate(text.records()):
+    for row, (above, cells) in enumerate(text.records(strict)):
         if len(cells) < width and not any(cells):
             blank.append(row)
         elif len(cells) != width:

@@ -1,5 +1,6 @@
 """Turns a path or a DataFrame into a `Table`."""
 
+import contextlib
 import dataclasses
 import os
 from pathlib import Path
@@ -61,7 +62,11 @@ def _as_text(column: Any, layout: Layout) -> Any:
     if isinstance(column.dtype, pd.SparseDtype):
         column = pd.Series(column.to_numpy())
     is_number = column.dtype.kind in "iuf"
-    text = pc.cast(pa.array(column if is_number else column.astype("string"), from_pandas=True), pa.string())
+    cells = pa.array(column if is_number else column.astype("string"), from_pandas=True)
+    if cells.type == pa.float64() and pc.all(pc.equal(pc.floor(cells), cells)).as_py():
+        with contextlib.suppress(pa.ArrowInvalid):  # pandas keeps ids as floats once one is missing
+            cells = cells.cast(pa.int64())
+    text = cells.cast(pa.large_string())
     if is_number and layout.decimal == ",":
         text = pc.replace_substring(text, ".", ",")
     return pa.chunked_array(text.fill_null(""))

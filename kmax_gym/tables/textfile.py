@@ -55,13 +55,17 @@ class TextFile:
             raise ValueError(f"{self.path} has zero bytes, so it is binary or in another encoding: {ENCODING_ADVICE}")
         return text.replace(self.sep, self.mark)
 
-    def records(self) -> Iterator[tuple[int, list[str]]]:
-        """Yield each row's cells, with the number of lines above it."""
+    def records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+        """Yield each row's cells, with the number of lines above it. If `strict`, a closing quote must end its cell."""
         with self.open() as file:
-            reader, above = csv.reader(map(self.marked, file), delimiter=self.mark, skipinitialspace=True), self.skip
-            for cells in reader:
-                yield above, [cell.strip() for cell in cells]
-                above = self.skip + reader.line_num
+            reader = csv.reader(map(self.marked, file), delimiter=self.mark, skipinitialspace=True, strict=strict)
+            above = self.skip
+            try:
+                for cells in reader:
+                    yield above, [cell.strip() for cell in cells]
+                    above = self.skip + reader.line_num
+            except csv.Error as error:
+                raise ValueError(f"row {above + 1} has a stray quote, or a cell too long to read ({error})") from None
 
     def find_separator(self) -> str:
         """Return the separator that cuts the most lines into the same number of cells."""

@@ -67,6 +67,7 @@ def test_a_doubt_is_refused_with_the_option_that_settles_it(saved, content, mess
         (written() + "bo,007,4,5\n", {}, "row 7 has 4 cells"),
         (written() + written(), {}, "'rating' in row 7"),
         (written() + 'bo,"Al,1\ncy,Di",2\n', {}, "stray quote"),
+        ('user,item,rating,note\na,x,3,"good\nb,x,4,ok\nc,x,4,"bad" film', {}, "row 2 has a stray quote"),
         (written("user,item,timestamp"), {}, "pass value="),
         ("user\n1\n", {}, "three are needed"),
         ("user,item,rating\na,b,\n", {}, "all values are missing"),
@@ -119,6 +120,11 @@ def test_a_log_gives_what_its_pivot_table_gives(tmp_path):
     for source in (*frames, tmp_path / "log.parquet", tmp_path / "log.csv"):
         assert read_ratings(source) == expected
     assert read_ratings(log, replay=False) == expected.independent()
+
+
+def test_ids_that_a_frame_holds_as_floats_keep_their_digits():
+    log = pd.DataFrame({"user": [1.0, 2.0], "item": [1e10, 12345678901234.0], "value": 1})
+    assert read_ratings(log).names == ("10000000000", "12345678901234")
 
 
 def test_no_dense_table_is_made():

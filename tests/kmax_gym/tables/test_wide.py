@@ -118,6 +118,7 @@ def test_a_doubt_is_refused_with_the_option_that_settles_it(saved, content, mess
         (PLAIN, {"columns": []}, "chosen columns"),
         (PLAIN, {"columns": ["b..a"]}, "backwards"),
         ("id,1,0\n7,0.5,0.5\n", {"columns": [0]}, "both a position and"),
+        (PLAIN, {"sep": "\t"}, "check sep="),
         (PLAIN, {"skiprows": 1}, "Did you mean 'skip_rows'"),
         (PLAIN, {"encoding": "utf-9"}, "unknown encoding"),
         (PLAIN, {"header": "no"}, "True or False"),

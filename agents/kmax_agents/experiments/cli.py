@@ -1,5 +1,7 @@
 """The `kmax-gym` command."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -14,6 +16,7 @@ for commands in (reproduce, run, report, benchmark, listing, data, meta):
 
 def main() -> None:
     """Run the command. A user's mistake gets one message and exit status 1."""
+    atexit.register(gc.freeze)  # collecting the garbage of numba and pandas would delay the exit, Ctrl-C's too
     try:
         app()
     except (ValueError, OSError) as error:

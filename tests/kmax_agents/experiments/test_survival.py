@@ -118,7 +118,7 @@ def test_one_worker_two_and_a_cluster_that_loses_one_give_the_same_numbers(tmp_p
         def dask(*words):
             return stack.enter_context(child(environment, *words, *local, code=DASK, cwd=elsewhere))
 
-        dask("scheduler", "--port", 0, "--scheduler-file", contact)
+        scheduler = dask("scheduler", "--port", 0, "--scheduler-file", contact)
         wait_until(lambda: contact.exists() and contact.read_text().endswith("}"))
         address = json.loads(contact.read_text())["address"]
         workers = [dask("worker", address, "--no-nanny", "--nthreads", 1) for _ in range(2)]
@@ -129,6 +129,13 @@ def test_one_worker_two_and_a_cluster_that_loses_one_give_the_same_numbers(tmp_p
             workers[0].kill()
             messages = process.communicate(timeout=120)[1]
             assert process.returncode == 0, messages
+        endless = ("run", "--agents", "random", "--seeds", 10**6, "--scheduler", address, "--out", "cut")
+        with child(child_environment, *endless) as process:
+            wait_until(lambda: any(Path("cut/runs").glob("*.parquet")))
+            scheduler.kill()
+            messages = process.communicate(timeout=120)[1]
+            assert "lost the Dask scheduler" in messages
+            assert "Traceback" not in messages
     assert set(logged()[:, 2]) == {worker.pid for worker in workers}
     for count in (1, 2):
         run(tmp_path / f"local-{count}", *words, "--workers", count)

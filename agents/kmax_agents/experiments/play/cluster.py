@@ -1,5 +1,6 @@
 """Plays batches on a Dask cluster. Settings travel with their batches, so workers need no shared disk."""
 
+import logging
 import site
 import sys
 import time
@@ -23,6 +24,8 @@ class Cluster(Pool):
             import distributed
         except ImportError:
             raise ValueError("--scheduler needs Dask: install kmax-gym's extra 'dask'") from None
+        for name in ("distributed.client", "tornado.application"):  # they log tracebacks of what we explain in a line
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         self._killed, self._address = distributed.KilledWorker, address
         try:
             self._client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -54,7 +57,7 @@ class Cluster(Pool):
             return future.result()
         except self._killed as error:
             raise WorkerDied(str(error)) from None
-        except CancelledError:
+        except (CancelledError, OSError):
             raise self._lost() from None
         except Exception as error:
             raise ValueError(f"a worker cannot play: {error!r}. Does it have the same kmax-gym?") from None

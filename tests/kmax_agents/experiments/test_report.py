@@ -10,7 +10,7 @@ import pytest
 from command_line import kmax_gym, run
 from kmax_agents import compare, load_results
 from kmax_agents.experiments.output import tables
-from kmax_agents.experiments.output.plays import plays_figure
+from kmax_agents.experiments.output.plays import plays_figure, shares_in
 from kmax_agents.experiments.output.sweeps import sweep_figures
 from kmax_gym import Instance, Scale
 
@@ -44,6 +44,8 @@ def test_the_page_is_whole_and_says_what_must_be_known(folder):
     assert set(re.findall(r'(?:src|href)="(data:|#|.)', page)) == {"data:", "#"}
     for words in ("not proved", "1 is outcome 0 and 5 is outcome 1", "approximation regret", "feedback used", "numba"):
         assert words in page
+    assert "<td>最好</td>" in page
+    assert "<b>" not in page
     assert "<script" not in page
     assert "<i>" not in page
 
@@ -61,7 +63,7 @@ def test_figures_and_tables_come_in_each_format(folder):
 
 def test_arms_are_shown_by_name_in_their_own_order_though_runs_shuffle_them(folder):
     results = load_results(folder).where(k=1)
-    axes = plays_figure(results, results.table.setting_key[0]).axes[0]
+    axes = plays_figure(shares_in(results, results.table.setting_key[0])).axes[0]
     assert [label.get_text() for label in axes.get_yticklabels()] == [name.replace("\x1b", r"\x1b") for name in NAMES]
     best = Instance.load(folder.parent / "arms.npz").means.argmax()
     assert (axes.collections[0].get_array() == np.eye(6)[:, [best]]).all()

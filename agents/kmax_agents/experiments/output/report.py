@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from kmax_agents.experiments.output import figures, tables
 from kmax_agents.experiments.output.page import Page
-from kmax_agents.experiments.output.plays import plays_figure
+from kmax_agents.experiments.output.plays import plays_figure, shares_in
 from kmax_agents.experiments.output.sweeps import sweep_figures
 from kmax_agents.experiments.plan.syntax import show, show_call
 from kmax_agents.experiments.results import Results
@@ -58,8 +58,10 @@ def write_report(results: Results, folder: Path, log: bool = False) -> Path:
     redrawn = "A family draws new arms for each seed, so it has no such figure." * (fixed != settings)
     page.section("Arms played", "Arms are in the instance's own order.", redrawn, _cut(len(fixed), _MAX_PLAYS))
     for number, key in enumerate(fixed[:_MAX_PLAYS], 1):
-        if plays := plays_figure(results, key):
-            add_figure(plays, f"arms-{number}", f"Arms played in {results.title(key)}")
+        if shares := shares_in(results, key):
+            add_figure(plays_figure(shares), f"arms-{number}", f"Arms played in {shares.title}")
+            if results.catalog.instance(key)["names"]:
+                page.table(shares.table())
     _add_provenance(page, results)
     tables.write_text(page.html(), folder / "report.html")
     return folder / "report.html"

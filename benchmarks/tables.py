@@ -41,7 +41,7 @@ def write_log(path: Path, count: int, text_ids: bool) -> None:
 
 
 def cpu_time() -> float:
-    return sum(os.times()[:4])
+    return time.process_time() + os.times().children_user + os.times().children_system
 
 
 def timed(clock: Callable[[], float], function: Callable[..., object], *args: object) -> float:

@@ -48,18 +48,19 @@ def read_delimited(path: Path, layout: Layout) -> Table:
 
 
 class _Feed(io.TextIOBase):
-    """Hands pandas whole lines, and counts what passes."""
+    """Hands pandas whole lines, and counts what passes. No quote comes after the first `quoted_lines`."""
 
     def __init__(self, text: TextFile, file: TextIO, width: int) -> None:
         self.text, self.file, self.width = text, file, width
-        self.lines, self.marks, self.has_quotes = 0, 0, False
+        self.lines, self.marks, self.quoted_lines = 0, 0, 0
 
     def read(self, size: int | None = -1, /) -> str:
         block = self.text.marked(self.file.read(size or -1) + self.file.readline())
         codes = np.frombuffer(block.encode(), np.uint8)
         self.lines += int(np.count_nonzero(codes[:-1] == ord("\n"))) + bool(block)
         self.marks += int(np.count_nonzero(codes == ord(self.text.mark)))
-        self.has_quotes |= '"' in block
+        if '"' in block:
+            self.quoted_lines = self.lines
         if self.lines * self.width > MAX_CELLS:
             raise ValueError(f"the table has more than the limit of {MAX_CELLS:,} cells")
         return block
@@ -89,8 +90,8 @@ def _parse(text: TextFile, width: int) -> tuple[list[Any], int]:
     if feed.lines > len(frame):  # a cell spans lines, and if a stray quote is why, it has swallowed rows
         _scan(text, width, strict=True)
     marks = feed.marks
-    for place, column in enumerate(columns if feed.has_quotes else []):
-        if quoted := pc.sum(pc.count_substring(column, text.mark)).as_py():
+    for place, column in enumerate(columns if feed.quoted_lines else []):
+        if quoted := pc.sum(pc.count_substring(column[: feed.quoted_lines], text.mark)).as_py():
             columns[place], marks = pc.replace_substring(column, text.mark, text.sep), marks - quoted
     return columns, marks
 

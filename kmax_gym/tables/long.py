@@ -50,6 +50,8 @@ def read_long(
     roles = find_roles(table, given)
     table.notes.append(", ".join(f"{role}: column {table.names[column]!r}" for role, column in roles.items()))
     cells = Cells(table, [roles["value"]], missing)
+    if table.layout.header is None and missing is not None and table.names[roles["value"]].lower() in cells.markers:
+        table.refuse_header()
     advice = f"pass {option('missing')} if it marks a missing rating, or {option('value')} for another column"
     (value,) = cells.numbers([roles["value"]], f"{advice}, or {option('skip_rows')} below a title")
     (user, users), (item, items) = (_ids(table, roles[role], role, ignore_case) for role in ("user", "item"))

@@ -69,6 +69,7 @@ def test_a_doubt_is_refused_with_the_option_that_settles_it(saved, content, mess
         (written() + 'bo,"Al,1\ncy,Di",2\n', {}, "stray quote"),
         ('user,item,rating,note\na,x,3,"good\nb,x,4,ok\nc,x,4,"bad" film', {}, "row 2 has a stray quote"),
         (written("user,item,timestamp"), {}, "pass value="),
+        ("a,x,?\nb,x,1\n", {"missing": "?"}, "header=False"),
         ("user\n1\n", {}, "three are needed"),
         ("user,item,rating\na,b,\n", {}, "all values are missing"),
         ("a,b,\nc,d,1\n", {"user": 0, "item": 1, "value": 2}, "header=False"),

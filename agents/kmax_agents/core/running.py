@@ -114,6 +114,7 @@ class Runner:
         try:
             if loop:
                 self._reset_quietly(seed)
+                started = time.perf_counter()  # drawing a family's arms can take longer than the episode
                 agent.catch_up()
                 loop.play(rounds, progress)
             elif hasattr(agent, "drive"):

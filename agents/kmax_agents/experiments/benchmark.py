@@ -40,6 +40,7 @@ class Benchmark:
         families = [checks.choice("family", each, FAMILIES) for each in families or FAMILIES]
         feedback = [checks.choice("feedback", each, ENVS) for each in feedback or ENVS]
         usual = [name for name in AGENTS if (deep if _is_deep(name) else not agents or name in _ENDS)]
+        usual = [name for name in usual if name != "sb3"]  # with no options it is `ppo-default` again
         named = {each.key for each in agents}
         agents = [*agents, *(each for each in map(entrant, usual) if each.key not in named)]
         for kind in feedback:

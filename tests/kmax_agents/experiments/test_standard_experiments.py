@@ -55,7 +55,7 @@ def test_every_family_runs(tmp_path):
 def test_by_default_all_agents_play_but_the_deep_ones(tmp_path):
     kmax_gym("benchmark", "--seeds", 1, "--feedback", "semi-bandit", "--families", "D1", "--out", tmp_path)
     left_out = set(AGENTS) - set(pd.read_csv(tmp_path / "leaderboard.csv").agent)
-    assert left_out == {"ppo", "ppo-default", "a2c", "dqn", "maskable-ppo"} & set(AGENTS)
+    assert left_out == {"ppo", "ppo-default", "a2c", "dqn", "maskable-ppo", "sb3"}
 
 
 @pytest.mark.parametrize(

@@ -68,8 +68,8 @@ def sweep():
 def cores():
     print("Two workers against one, start-up included: at least 1.7")
     for name, words in (
-        ("compiled", ["--agents", "cucb,cucb-discrete", "--horizon", 1_000_000, "--seeds", 100]),
-        ("Python", ["--agents", "explore_first:ExploreFirst", "--horizon", 20_000, "--seeds", 200]),
+        ("compiled", ["--agents", "cucb,cucb-discrete", "--horizon", 1_000_000, "--seeds", 160]),
+        ("Python", ["--agents", "explore_first:ExploreFirst", "--horizon", 20_000, "--seeds", 500]),
     ):
         command("run", *words[:2], "--seeds", 1, "--no-figures")
         one, two = (command("run", *words, "--workers", workers)[0] for workers in (1, 2))

@@ -65,7 +65,7 @@ def ppo(problem: Problem, seed: int | None = None, **settings: Any) -> Any:
 @agent("a2c", "A2C, tuned for bandits, learning online", objection=_too_many_arms, **_SUPPORTS)
 def a2c(problem: Problem, seed: int | None = None, **settings: Any) -> Any:
     """Mnih et al. 2016. Further keywords replace the settings of `stable_baselines3.A2C`."""
-    ours = {"actions": "top-k", "n_steps": 16, "normalize_advantage": True, "learning_rate": 0.05 / (problem.n + 1)}
+    ours = {"actions": "top-k", "n_steps": 16, "normalize_advantage": True, "learning_rate": 0.1 / (problem.n + 1)}
     return _learner("a2c", problem, seed, "stable_baselines3:A2C", _merged(ours, settings))
 
 

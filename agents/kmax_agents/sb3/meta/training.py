@@ -25,7 +25,7 @@ _SETTINGS = {
     "n_steps": ROLLOUT,
     "batch_size": 800,
     "n_epochs": 2,
-    "gamma": 0.95,
+    "gamma": 0.8,
     "gae_lambda": 0.3,
     "ent_coef": 0.003,
     "learning_rate": lambda remaining: 0.003 * max(remaining, 0.02),

@@ -70,6 +70,7 @@ def test_running_again_keeps_the_policy(folder):
         (["--env", "KMax-ValueIndex-v0"], "unknown Meta id"),
         (["--instance", "D1"], "none could be held out"),
         (["--agents", "cucbb"], "Did you mean 'cucb'"),
+        (["--instance", "binary(n=1001)"], "n up to 1,000"),
         (["--steps", 0], "steps must be"),
         (["--policy", __file__], "not a kmax-gym policy file"),
     ],
@@ -136,7 +137,7 @@ def test_training_repeats_and_never_meets_a_scored_instance(monkeypatch):
     np.testing.assert_equal(first, second)
     assert (first["own"] != other["own"]).any()
     assert all(np.isfinite(array).all() for array in first.values())
-    assert min(seed for _, _, seed in made) > 10**18
+    assert min(seed for _, _, seed in made[1::2]) > 10**18
 
 
 def test_bad_files_are_refused(policy, tmp_path):

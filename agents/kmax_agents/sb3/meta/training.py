@@ -18,7 +18,7 @@ from kmax_agents.sb3.vec_env import KMaxVecEnv
 from kmax_gym import checks
 
 COPIES, ROLLOUT = 256, 25
-MAX_ARMS = 1000
+MAX_ARMS, MAX_DRAWS = 1000, 20_000  # n, and n times k
 _FIRST_SEED = 2**62  # far from any seed that results are reported on, so that those instances are held out
 _SETTINGS = {
     "policy": ArmPolicy,
@@ -66,11 +66,12 @@ def train(
     """Train on rewards alone for `steps` rounds, rounded up to whole rollouts. `settings` are the env's keywords."""
     steps, seed = checks.whole("steps", steps, 1, checks.MAX_HORIZON), checks.seed("seed", seed)
     first_seed = _FIRST_SEED + int(np.random.default_rng(seed).integers(2**61))
-    env = KMaxVecEnv(env_id, COPIES, first_seed, **settings)
-    if not env.vector.simulator.meta:
+    single = KMaxVecEnv(env_id, 1, **settings).vector.simulator
+    if not single.meta:
         raise ValueError(f"meta-training needs a KMax-Meta id, whose observation holds the history, not {env_id}")
-    if env.problem.reward != "max" or env.problem.n > MAX_ARMS:
-        raise ValueError(f"meta-training needs the max reward and at most {MAX_ARMS:,} arms")
+    if single.problem.reward != "max" or single.problem.n > min(MAX_ARMS, MAX_DRAWS // single.problem.k):
+        raise ValueError(f"meta-training needs the max reward, n up to {MAX_ARMS:,} and n * k up to {MAX_DRAWS:,}")
+    env = KMaxVecEnv(env_id, COPIES, first_seed, **settings)
     regret, wall, cpu = RegretCallback(checks.MAX_HORIZON), time.perf_counter(), time.process_time()
     with Isolation(seed).active():
         model = models.build(PPO, _Picks(env, progress), _SETTINGS).learn(steps, regret)

@@ -1,0 +1,98 @@
+"""The rows of the speed matrix. Each varies one thing from `cucb` or from the plain env on binary arms."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from kmax_gym import CustomReward, Instance, families, wrappers
+
+VALUE, SEMI, FULL = (f"KMax-{name}-v0" for name in ("ValueIndex", "SemiBandit", "FullBandit"))
+KINDS = ("binary", "categorical", "five-star", "continuous", "replay")
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    """An env, and an agent on it if there is one. `variant` names the keywords that depend on n and k."""
+
+    agent: str | None = None
+    env: str = VALUE
+    kind: str = "binary"
+    variant: str = ""
+    oracle: str | None = None
+    wrapper: str | None = None
+
+    def __str__(self) -> str:
+        feedback = self.env.removeprefix("KMax-").removesuffix("-v0")
+        parts = self.agent or "env", self.oracle and f"oracle={self.oracle}", feedback, self.kind
+        return " ".join(filter(None, (*parts, self.variant, self.wrapper)))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"oracle": self.oracle} if self.oracle else {}
+
+    def keywords(self, n: int, k: int, rng: np.random.Generator) -> dict[str, Any]:
+        """Return the env's keywords."""
+        variants: dict[str, dict[str, Any]] = {
+            "": {},
+            "independent": {"availability": 0.7},
+            "markov": {"availability": {"process": "markov", "leave": 0.05, "rejoin": 0.1}},
+            "mortal": {"availability": {"process": "mortal", "birth": 0.001, "death": 0.001}},
+            "schedule": {"availability": {"process": "schedule", "rows": rng.random((50, n)) < 0.7, "repeat": True}},
+            "callback": {"availability": _avoid_last_played},
+            "sum": {"reward": "sum", "costs": rng.random(n) / 4},
+            "custom": {"reward": CustomReward(_root_of_sum, lambda means, free: _top(means, free, k), (0, k))},
+        }
+        instance = families.RandomBinary(n) if "Meta" in self.env else instance_of(self.kind, n)
+        return {"instance": instance, "k": k, **variants[self.variant]}
+
+
+@functools.cache
+def instance_of(kind: str, n: int) -> Instance:
+    """Return an instance drawn afresh for this run of the benchmark."""
+    rng = np.random.default_rng()
+    if kind != "replay":
+        return families.FAMILIES[kind](n).draw(int(rng.integers(2**31)))
+    ratings = sparse.random_array((5000, n), density=0.02, rng=rng)
+    ratings.data = np.ceil(5 * ratings.data) / 5
+    return Instance.replay(ratings)
+
+
+def _avoid_last_played(history: Any) -> np.ndarray:
+    return 1 - history.played[-1] if history.round else np.ones(history.n, np.int8)
+
+
+def _root_of_sum(arms: np.ndarray, means: np.ndarray) -> float:
+    return float(means[arms].sum() ** 0.5)
+
+
+def _top(means: np.ndarray, available: np.ndarray, k: int) -> np.ndarray:
+    arms = np.flatnonzero(available)
+    return arms if len(arms) <= k else arms[np.argpartition(-means[arms], k)[:k]]
+
+
+def cases() -> Iterator[Case]:
+    """Yield every row."""
+    yield from (Case(env=env) for env in (VALUE, SEMI, FULL, "KMax-Meta-ValueIndex-v0"))
+    yield from (Case(kind=kind) for kind in KINDS[1:])
+    yield from (Case(variant=name) for name in ("independent", "markov", "mortal", "schedule", "callback"))
+    yield from (Case(kind=kind, variant="independent") for kind in KINDS[1:])
+    yield from (Case(env=SEMI, variant=name) for name in ("sum", "custom"))
+    yield from (Case(wrapper=name) for name in wrappers.__all__)
+    binary = ("cucb", "cucb-ordered", "cucb-variance", "cucb-conservative", "kl-cucb", "epsilon-greedy")
+    yield from (Case(name) for name in binary)
+    yield from (Case(name, SEMI) for name in ("cucb-semi", "cv-ucb"))
+    yield from (Case(name, FULL) for name in ("set-ucb", "dart", "random", "optimal"))
+    yield from (Case("cucb", oracle=oracle) for oracle in ("greedy", "exact", "ptas"))
+    yield from (Case("cucb-discrete", kind="categorical", oracle=oracle) for oracle in ("exact", "ptas"))
+    for kind in ("categorical", "continuous", "replay"):
+        yield from (Case(name, kind=kind) for name in ("cucb-discrete", "kl-cucb", "epsilon-greedy"))
+        yield from (Case(name, SEMI, kind) for name in ("cucb-semi", "sdcb"))
+    yield from (Case("thompson", env, kind) for kind in KINDS for env in (VALUE, SEMI, FULL))
+    yield from (Case(name, variant="independent") for name in ("cucb", "thompson", "optimal"))
+    yield from (Case(name, env, variant="sum") for name, env in (("cv-ucb", SEMI), ("thompson", SEMI), ("thompson", FULL)))
+    yield Case("cv-ucb", SEMI, variant="custom")
+    yield from (Case(name) for name in ("ppo", "a2c", "dqn", "maskable-ppo", "ppo-default"))

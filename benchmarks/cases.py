@@ -93,6 +93,8 @@ def cases() -> Iterator[Case]:
         yield from (Case(name, SEMI, kind) for name in ("cucb-semi", "sdcb"))
     yield from (Case("thompson", env, kind) for kind in KINDS for env in (VALUE, SEMI, FULL))
     yield from (Case(name, variant="independent") for name in ("cucb", "thompson", "optimal"))
-    yield from (Case(name, env, variant="sum") for name, env in (("cv-ucb", SEMI), ("thompson", SEMI), ("thompson", FULL)))
+    yield from (
+        Case(name, env, variant="sum") for name, env in (("cv-ucb", SEMI), ("thompson", SEMI), ("thompson", FULL))
+    )
     yield Case("cv-ucb", SEMI, variant="custom")
     yield from (Case(name) for name in ("ppo", "a2c", "dqn", "maskable-ppo", "ppo-default"))

@@ -27,7 +27,7 @@ from kmax_agents.experiments.cli import app
 from kmax_gym import wrappers
 
 KS = {9: (3, 6), 100: (3, 10), 1000: (3, 10, 100), 10_000: (3, 100)}
-ROUNDS = {9: 5000, 100: 2000, 1000: 300, 10_000: 60}
+ROUNDS = {9: 5000, 100: 2000, 1000: 1000, 10_000: 200}
 LEGEND = {
     "make": "gym.make and reset, in milliseconds",
     "env": "env.step, in CartPole steps",

@@ -46,7 +46,9 @@ def actions_for(env: Any, copies: int | None = None) -> Any:
         return itertools.cycle([env.action_space.sample() for _ in range(64)])
     problem, rng = env.unwrapped.problem, np.random.default_rng()
     shape = (min(2**14, 2**22 // problem.n), problem.n) if copies is None else (16, copies, problem.n)
-    return itertools.cycle(list(rng.permuted(np.broadcast_to(np.arange(problem.n) < problem.k, shape), axis=-1).astype(np.int8)))
+    return itertools.cycle(
+        list(rng.permuted(np.broadcast_to(np.arange(problem.n) < problem.k, shape), axis=-1).astype(np.int8))
+    )
 
 
 def env_step(env: Any, budget: float = 0.05) -> float:

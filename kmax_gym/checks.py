@@ -140,7 +140,7 @@ def names(values: Any, n: int | None = None) -> tuple[str, ...]:
 
 def call(name: str, function: Callable[..., Any], options: Mapping[str, Any], *args: Any) -> Any:
     """Call `function` with a user's options, refusing those that are unknown or missing."""
-    parameters = _parameters(function)[len(args) :]
+    parameters = list(parameters_of(function).values())[len(args) :]
     if not any(each.kind is each.VAR_KEYWORD for each in parameters):
         for key in options:
             choice(f"{name} option", key, [each.name for each in parameters])
@@ -152,5 +152,6 @@ def call(name: str, function: Callable[..., Any], options: Mapping[str, Any], *a
 
 
 @functools.lru_cache(maxsize=128)
-def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    return list(inspect.signature(function).parameters.values())
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Return a function's parameters, which `inspect` is slow to find."""
+    return inspect.signature(function).parameters

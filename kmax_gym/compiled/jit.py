@@ -39,8 +39,11 @@ def dispatcher(function: Callable[..., Any], **options: bool) -> Any:
 def compile_cached(function: Any, signature: Any) -> Any:
     """Compile a dispatcher for one signature, or load it from disk, and return numba's record of it."""
     if not function.overloads:
-        with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
-            function.enable_caching()
+        # A script's or a notebook's classes cannot be found again by another process.
+        module = function.py_func.__module__
+        if module not in ("__main__", "__mp_main__") and hasattr(sys.modules.get(module), "__file__"):
+            with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
+                function.enable_caching()
         function.compile(signature)
     return function.overloads[signature.args]
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -13,13 +13,6 @@ from numba.core.typing.templates import AttributeTemplate, ConcreteTemplate, inf
 from numba.extending import NativeValue, lower_builtin, lower_cast, models, register_model, unbox
 
 _WORD = ir.IntType(64)
-
-
-class Slot(NamedTuple):
-    """Where a field starts in a struct's header of 64-bit words, and its numba type."""
-
-    word: int
-    type: Any
 
 
 class StructType(types.Type):
@@ -81,7 +74,7 @@ def _load_fixed(builder: Any, pointer: Any, word: int, held: Any) -> Any:
 
 @lower_getattr_generic(StructType)
 def _get(context: Any, builder: Any, kind: StructType, pointer: Any, name: str) -> Any:
-    word, held = kind.owner.slots[name]
+    word, held = kind.owner.slots[name].word, kind.owner.slots[name].type
     if isinstance(held, types.Number | types.Boolean):
         return context.unpack_value(builder, held, _word(builder, pointer, word, context.get_data_type(held)))
     if not isinstance(held, types.Array):
@@ -98,7 +91,8 @@ def _get(context: Any, builder: Any, kind: StructType, pointer: Any, name: str) 
 
 @lower_setattr_generic(StructType)
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
-    word, held = signature.args[0].owner.slots[name]
+    slot = signature.args[0].owner.slots[name]
+    word, held = slot.word, slot.type
     if not isinstance(held, types.Number | types.Boolean):
         raise TypeError(f"a kernel can assign only to number fields, and {name!r} is not one")
     value = context.cast(builder, args[1], signature.args[1], held)

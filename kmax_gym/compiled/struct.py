@@ -17,10 +17,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numba import types
 
+from kmax_gym.compiled.fields import Field, ListField, NumberField, checker, field, numba_type
 from kmax_gym.compiled.jit import Function, compile_cached, dispatcher
-from kmax_gym.compiled.lowering import Slot, StructType, register_method
+from kmax_gym.compiled.lowering import StructType, register_method
 
-_NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean, None: types.none}
 _INTERNAL = ("address", "_memory", "_words", "_floats")
 
 
@@ -42,17 +42,6 @@ def virtual(method: Function) -> Function:
     return typing.cast(Function, marked)
 
 
-def _numba_type(annotation: Any) -> Any:
-    if typing.get_origin(annotation) is typing.Annotated:
-        return annotation.__metadata__[0]
-    members = [_numba_type(member) for member in typing.get_args(annotation)]
-    if typing.get_origin(annotation) is list:
-        return types.CPointer(members[0])
-    if typing.get_origin(annotation) is tuple:
-        return types.BaseTuple.from_types(members)
-    return _NUMBERS[annotation] if annotation in _NUMBERS else StructType(annotation)
-
-
 class _Kernel:
     """A method that is compiled on first use."""
 
@@ -70,8 +59,8 @@ class _Kernel:
     @functools.cached_property
     def signature(self) -> Any:
         hints = inspect.get_annotations(self.method, eval_str=True)
-        result = _numba_type(hints.pop("return"))
-        return result(StructType(self.owner), *map(_numba_type, hints.values()))
+        result = numba_type(hints.pop("return"))
+        return result(StructType(self.owner), *map(numba_type, hints.values()))
 
     @functools.cached_property
     def compiled(self) -> Any:
@@ -87,7 +76,7 @@ class _Kernel:
         entry, kinds = self.compiled.entry_point, self.signature.args[1:]
         if not any(isinstance(kind, types.Array | StructType) for kind in kinds):
             return entry
-        checks = [_checker(kind) for kind in kinds]
+        checks = [checker(kind) for kind in kinds]
         return lambda address, *args: entry(address, *[f(arg) for f, arg in zip(checks, args, strict=True)])
 
     def __get__(self, struct: "Struct | None", owner: type) -> Any:
@@ -99,37 +88,6 @@ class _Kernel:
         return bound
 
 
-@functools.cache
-def _checker(kind: Any) -> Callable[[Any], Any]:
-    """Return a function that refuses a value of the wrong type, and gives what a kernel takes for it."""
-    dtype = (
-        np.dtype("bool" if kind.dtype == types.boolean else kind.dtype.name) if isinstance(kind, types.Array) else None
-    )
-
-    def check(value: Any) -> Any:
-        if isinstance(kind, StructType):
-            if isinstance(value, kind.owner):
-                return value.address
-        elif dtype is None or (value.dtype == dtype and value.ndim == kind.ndim and value.flags.c_contiguous):
-            return value
-        raise TypeError(f"expected {kind}, got {value!r}")
-
-    return check
-
-
-class _Number:
-    """A field that lives in the header, where kernels can change it."""
-
-    def __init__(self, word: int, kind: type) -> None:
-        self.word, self.kind, self.view = word, kind, "_floats" if kind is float else "_words"
-
-    def __get__(self, struct: "Struct | None", owner: type) -> Any:
-        return self if struct is None else self.kind(vars(struct)[self.view][self.word])
-
-    def __set__(self, struct: "Struct", value: Any) -> None:
-        vars(struct)[self.view][self.word] = self.kind(value)
-
-
 class Struct:
     """State that kernels read and write in place. It pickles and copies like any object.
 
@@ -137,7 +95,7 @@ class Struct:
     list of structs. `__init__` must assign every field that is not a number. Other attributes are Python's alone.
     """
 
-    slots: ClassVar[dict[str, Slot]] = {}
+    slots: ClassVar[dict[str, Field]] = {}
     virtuals: ClassVar[dict[str, int]] = {}
     kernels: ClassVar[dict[str, _Kernel]] = {}
     header_words: ClassVar[int] = 0
@@ -151,11 +109,9 @@ class Struct:
         for name, annotation in inspect.get_annotations(cls, eval_str=True).items():
             if typing.get_origin(annotation) is ClassVar:
                 continue
-            kind = _numba_type(annotation)
-            cls.slots[name] = Slot(cls.header_words, kind)
-            if annotation in (int, float, bool):
-                setattr(cls, name, _Number(cls.header_words, annotation))
-            cls.header_words += 1 + getattr(kind, "ndim", 0)
+            slot = cls.slots[name] = field(name, cls.header_words, annotation)
+            setattr(cls, name, slot)
+            cls.header_words += 1 + getattr(slot.type, "ndim", 0)
         for name, member in list(vars(cls).items()):
             if not isinstance(member, _Kernel):
                 continue
@@ -172,33 +128,16 @@ class Struct:
     def __new__(cls, *args: Any, **kwargs: Any) -> typing.Self:
         self = super().__new__(cls)
         header = np.zeros(cls.header_words + 1, np.int64)
-        words = header.data.cast("B").cast("q")
-        floats = header.data.cast("B").cast("d")
+        raw = header.data.cast("B")
+        words, floats = raw.cast("q"), raw.cast("d")
         vars(self).update(address=header.ctypes.data, _words=words, _floats=floats, _memory={None: header})
         for name, word in cls.virtuals.items():
             words[word] = getattr(cls, name).address
         return self
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        word, kind = self.slots.get(name, (0, None))
-        if isinstance(kind, types.Array):
-            self._memory[name] = _checker(kind)(value)
-            for offset, number in enumerate((value.__array_interface__["data"][0], *value.shape)):
-                self._words[word + offset] = number
-        elif isinstance(kind, StructType):
-            self._words[word] = _checker(kind)(value)
-            self._memory[name] = value
-        elif isinstance(kind, types.CPointer):
-            addresses = np.array([_checker(kind.dtype)(member) for member in value], np.int64)
-            self._words[word] = addresses.ctypes.data
-            self._memory[name] = (addresses, list(value))
-        super().__setattr__(name, value)
-
     def replace(self, name: str, index: int, member: "Struct") -> None:
         """Put `member` at `index` in the list of structs called `name`."""
-        addresses, members = self._memory[name]
-        addresses[index] = _checker(self.slots[name].type.dtype)(member)
-        members[index] = getattr(self, name)[index] = member
+        typing.cast(ListField, self.slots[name]).replace(self, index, member)
 
     def check_assigned(self) -> None:
         """Refuse a field of this struct, or of one it holds, that was never set: a kernel would read address 0."""
@@ -208,16 +147,16 @@ class Struct:
             if id(struct) in seen:
                 continue
             seen.add(id(struct))
-            for name in struct.slots:
-                if not hasattr(struct, name):
+            for name, slot in struct.slots.items():
+                held = vars(struct).get(name)
+                if held is None and type(slot) is not NumberField:
                     raise ValueError(f"{type(struct).__name__}.__init__ must assign the field {name!r}")
-                held = getattr(struct, name)
-                waiting += [each for each in (held if isinstance(held, list) else [held]) if isinstance(each, Struct)]
+                waiting += [held] if isinstance(held, Struct) else held if type(held) is list else []
 
-    def __getstate__(self) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in self.slots if hasattr(self, name)}
-        plain = {name: value for name, value in vars(self).items() if name not in self.kernels}
-        return {name: value for name, value in plain.items() if name not in _INTERNAL} | fields
+    def __reduce__(self) -> tuple[Any, ...]:
+        numbers = {name: getattr(self, name) for name, slot in self.slots.items() if type(slot) is NumberField}
+        others = {name: value for name, value in vars(self).items() if name not in (*self.kernels, *_INTERNAL)}
+        return Struct.__new__, (type(self),), numbers | others
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         for name, value in fields.items():

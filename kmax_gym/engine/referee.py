@@ -1,7 +1,5 @@
 """Exact expected rewards of played sets and of best sets: the two terms of regret."""
 
-import math
-
 import numpy as np
 
 from kmax_gym.compiled.arrays import Floats, Indices, Ints, Mask
@@ -12,8 +10,9 @@ from kmax_gym.families import BinaryRedraw, RandomBinary
 from kmax_gym.instances.arms import Arms
 from kmax_gym.instances.independent import IndependentArms, binary_arms
 from kmax_gym.instances.instance import Instance
-from kmax_gym.oracles.methods import WORK_ONCE, build
+from kmax_gym.oracles.methods import WORK_EACH_ROUND, WORK_ONCE, build, node_limit
 from kmax_gym.oracles.oracle import Oracle
+from kmax_gym.oracles.shortlist import Shortlist
 from kmax_gym.oracles.top import Top
 from kmax_gym.problem import Problem
 
@@ -70,8 +69,8 @@ class Referee(Struct):
     top_worth: float
     top_slack: float
 
-    def __init__(self, arms: Arms, oracle: Oracle, round_oracle: Oracle, volatile: bool) -> None:
-        self.arms, self.oracle, self.round_oracle = arms, oracle, round_oracle
+    def __init__(self, arms: Arms, oracle: Oracle, volatile: bool) -> None:
+        self.arms, self.oracle, self.round_oracle = arms, oracle, oracle
         self.sets, self.masks = Memo(arms.n), Memo(arms.n if volatile else 1)
         self.mask = np.zeros(arms.n, np.int8)
         self.chosen, self.top = np.zeros((2, arms.n), np.uint32)
@@ -140,7 +139,7 @@ class Referee(Struct):
             self.mask[arm] = 0
         worth = self.top_worth if whole else self.measure(self.chosen, self.size)
         overall = max(self.top_worth - worth + self.top_slack, 0.0)
-        self.slack = min(math.inf if whole else self.round_oracle.slack, overall)
+        self.slack = overall if whole else min(self.round_oracle.slack, overall)
         return worth
 
 
@@ -151,7 +150,7 @@ class BinaryReferee(Referee):
     sorter: Sorter
 
     def __init__(self, arms: IndependentArms, oracle: Oracle, volatile: bool) -> None:
-        super().__init__(arms, oracle, oracle, volatile)
+        super().__init__(arms, oracle, volatile)
         self.binary, self.sorter = arms, Sorter(arms.n)
 
     @kernel
@@ -187,7 +186,7 @@ class SumReferee(Referee):
 
     def __init__(self, instance: Instance, problem: Problem) -> None:
         oracle = Top(problem.n, problem.k, problem.at_most)
-        super().__init__(instance.law.compile(), oracle, oracle, problem.volatile)
+        super().__init__(instance.law.compile(), oracle, problem.volatile)
         self.net = oracle.score = instance.means - problem.cost_array()
 
     @kernel
@@ -210,7 +209,9 @@ def referee_for(instance: Instance, problem: Problem, max_nodes: int | None = No
             referee = BinaryReferee(arms, build("dp", arms, k, binary=True), problem.volatile)
         else:
             once = build("exact", arms, k, binary=False, work=WORK_ONCE, max_nodes=max_nodes)
-            each = build("exact", arms, k, binary=False, max_nodes=max_nodes) if problem.volatile else once
-            referee = Referee(arms, once, each, problem.volatile)
+            referee = Referee(arms, once, problem.volatile)
     referee.find_top()
+    if problem.volatile and type(referee) is Referee:
+        nodes = node_limit(referee.arms, WORK_EACH_ROUND, max_nodes)
+        referee.round_oracle = Shortlist(referee.arms, problem.k, nodes, referee.top[: referee.top_size])
     return referee

@@ -70,7 +70,7 @@ class IndependentArms(Arms):
     @kernel
     def push(self, arm: int) -> None:
         level, cdf, merged_level, merged_cdf = self.level, self.cdf, self.area, self.spare
-        atom, stop = np.int64(self.start[arm]), self.stop[arm]
+        atom, stop = np.int64(self.start[arm]), np.int64(self.stop[arm])
         old, new, own = 0, 0, 1.0
         while True:
             theirs, ours = level[old], self.value[atom] if atom < stop else 0.0
@@ -79,10 +79,9 @@ class IndependentArms(Arms):
                 break
             merged_level[new], merged_cdf[new] = max(theirs, ours), chance
             new += 1
+            own = self.below[min(atom, stop - 1)] if ours >= theirs else own
             old += theirs >= ours
-            if ours >= theirs:
-                own = self.below[atom]
-                atom += 1
+            atom += ours >= theirs
         level[new], cdf[new] = 0.0, chance if chance >= NEGLIGIBLE else 0.0
         total = 0.0
         for step in range(new - 1, -1, -1):

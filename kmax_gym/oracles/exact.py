@@ -59,16 +59,39 @@ class BranchAndBound(Oracle):
     def solve(self, available: Mask, out: Indices) -> int:
         self.greedy.k = self.k
         size = self.greedy.solve(available, out)
+        self.arms.gather(out, size)
+        self.improve(available, out, size)
+        return size
+
+    @kernel
+    def improve(self, available: Mask, out: Indices, size: int) -> None:
+        """Replace the set in `out`, which is the one now pushed, with a best one."""
         self.count, self.slack, self.nodes = self.list_available(available, self.queue), 0.0, 0
-        if self.count > size > 1:
-            self.best = self.arms.gather(out, size)
-            self.linear[0] = self.arms.tangent(out, size, available, self.score)
+        if self.count <= size:
+            return
+        self.best, self.linear[0] = self.arms.worth, self.arms.tangent(out, size, available, self.score)
+        if self._drop_hopeless():
             self.sorter.sort(self.queue, self.count, self.score)
             for place in range(self.count):
                 self.running[place + 1] = self.running[place] + self.score[self.queue[place]]
-            if self.linear[0] + self.running[size] > self.best + TOLERANCE:
-                self._search(out)
-        return size
+            self._search(out)
+
+    @kernel
+    def _drop_hopeless(self) -> bool:
+        """Keep in the queue the arms that the linear bound lets into a better set. Return whether there is one."""
+        heap, margin, kept = self.heap, self.linear[0] - self.best - TOLERANCE, 0
+        for slot in range(self.k):
+            heap[slot] = 0.0
+        for place in range(self.count):
+            if self.score[self.queue[place]] > heap[0]:
+                keep_largest(heap, self.k, self.score[self.queue[place]])
+        for slot in range(self.k):
+            margin += heap[slot]
+        for place in range(self.count):
+            arm = self.queue[kept] = self.queue[place]
+            kept += self.score[arm] >= heap[0] - margin
+        self.count = kept
+        return margin > 0.0
 
     @kernel
     def _search(self, out: Indices) -> None:

@@ -30,8 +30,7 @@ def build(
 ) -> Oracle:
     """Return an oracle over `arms`. "auto" is the DP where they are independent and `binary`, else "exact"."""
     checks.choice("oracle", method, METHODS)
-    limit = MAX_PTAS_NODES if method == "ptas" else MAX_NODES
-    nodes = max(work // arms.cost, 1) if max_nodes is None else checks.whole("max_nodes", max_nodes, 1, limit)
+    nodes = node_limit(arms, work, max_nodes, MAX_PTAS_NODES if method == "ptas" else MAX_NODES)
     if method == "ptas":
         return _ptas(arms, k, 0.1 if eps is None else eps, nodes if max_nodes else min(nodes, work // (20 * k)), work)
     if eps is not None:
@@ -41,6 +40,11 @@ def build(
     if method == "dp":
         raise ValueError("the 'dp' oracle needs independent binary arms: use 'exact' or 'greedy'")
     return Greedy(arms, k) if method == "greedy" else BranchAndBound(arms, k, nodes)
+
+
+def node_limit(arms: Arms, work: int, max_nodes: int | None, most: int = MAX_NODES) -> int:
+    """Return the user's `max_nodes`, or else the number of nodes that do about `work`."""
+    return max(work // arms.cost, 1) if max_nodes is None else checks.whole("max_nodes", max_nodes, 1, most)
 
 
 def _ptas(arms: Arms, k: int, eps: float, nodes: int, work: int) -> Ptas:

@@ -1,7 +1,6 @@
 """The best set of an instance, for callers in Python."""
 
 import dataclasses
-import math
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,8 +49,9 @@ def solve(
     chosen = np.sort(out[: oracle.solve(mask, out)])
     value = arms.gather(chosen, len(chosen))
     bound = value + oracle.slack
-    if method == "greedy" and 1 < k < mask.sum():
+    if method in ("greedy", "ptas") and k < mask.sum():
         score = np.zeros(n)
         tangent = arms.tangent(chosen, k, mask, score) + np.sort(score)[-k:].sum()
-        bound = max(value, min(tangent, value / (1 - 1 / math.e)))
+        greedy_share = 1 - (1 - 1 / k) ** k
+        bound = max(value, min(tangent, value / greedy_share if method == "greedy" else bound))
     return Solution(tuple(chosen.tolist()), value, float(min(bound, max(value, 1.0))))

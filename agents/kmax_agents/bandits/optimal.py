@@ -24,7 +24,7 @@ class Optimal(Policy):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self.problem, self.calls_python = problem, problem.reward_kind == "custom"
-        self.referee = Referee(Arms(), self.oracle, self.oracle, False)  # with no arms, until it is told
+        self.referee = Referee(Arms(), self.oracle, False)  # with no arms, until it is told
         self.arm_at = self.slot_of = np.arange(problem.n, dtype=np.uint32)
 
     def tell(self, simulator: Simulator) -> None:

@@ -1,6 +1,7 @@
 """The object that users hold: a policy with checked input, names, and Stable-Baselines3's two methods."""
 
 import copy
+import functools
 import secrets
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
@@ -38,9 +39,12 @@ class Agent:
         self._roster = named.Roster(problem.n)
         self.env: gymnasium.Env[Any, Any] | None = None
         self.informant: Simulator | None = None
-        self._port = Port(policy, problem)
         self.predictions = Stream()
         self.reset(secrets.randbits(63) if seed is None else seed)
+
+    @functools.cached_property
+    def _port(self) -> Port:
+        return Port(self.policy, self.problem)
 
     def reset(self, seed: int | None = None) -> None:
         """Forget what was learnt, and start again from the agent's seed or from a new one."""

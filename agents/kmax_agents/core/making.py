@@ -1,7 +1,6 @@
 """Builds agents: ours by name, a user's from its class, and saved ones from their file."""
 
 import dataclasses
-import inspect
 import pkgutil
 from collections.abc import Mapping
 from typing import Any
@@ -66,7 +65,7 @@ def build(
         options = {**options, "oracle": ReorderedOracle(options["oracle"], simulator.game.arm_at)}
     if simulator is not None and recipe.told and options.get("order") is not None:
         raise ValueError(f"the env tells {recipe.name!r} the order of the values: give order= only with no env")
-    parameters = inspect.signature(recipe.build).parameters
+    parameters = checks.parameters_of(recipe.build)
     first = next(iter(parameters.values()), None)
     takes_problem = first is not None and first.name not in ("seed", *options) and first.kind <= first.VAR_POSITIONAL
     given = {"seed": seed, **options} if "seed" in parameters else options

@@ -70,6 +70,30 @@ class Sorter(Struct):
             width *= 2
 
     @kernel
+    def move(self, arms: Indices, arm: int, key: Floats, new_key: float) -> None:
+        """Give one arm of a sorted list a new key, and move it to its place."""
+        old, new = self._count_before(arms, arm, key, key[arm]), self._count_before(arms, arm, key, new_key)
+        new -= new > old
+        stretch = arms[min(old, new) : max(old, new) + 1]
+        if new > old:
+            for place in range(len(stretch) - 1):
+                stretch[place] = stretch[place + 1]
+        else:
+            for place in range(len(stretch) - 1, 0, -1):
+                stretch[place] = stretch[place - 1]
+        arms[new], key[arm] = arm, new_key
+
+    @kernel
+    def _count_before(self, arms: Indices, arm: int, key: Floats, own_key: float) -> int:
+        low, high = 0, len(arms)
+        while low < high:
+            middle = (low + high) >> 1
+            other = arms[middle]
+            before = key[other] > own_key or (key[other] == own_key and self.rank[other] < self.rank[arm])
+            low, high = (middle + 1, high) if before else (low, middle)
+        return low
+
+    @kernel
     def _merge(self, arms: Indices, low: int, middle: int, high: int, key: Floats) -> None:
         spare = self.spare
         for place in range(low, middle):

@@ -16,7 +16,7 @@ class IndependentArms(Arms):
     """Arm i has the atoms `start[i]` to `stop[i]`, by falling `value`, with `below` = P(X < value).
 
     The mass under the last atom lies on 0. Binary arms have one atom each, so `value[i]` is v and
-    `below[i]` is 1 - p; whoever changes such a value sets `reordered`.
+    `below[i]` is 1 - p; whoever changes such a value calls `_revalue`, or sets `reordered` after changing many.
 
     The pushed set's maximum M is a step function over `steps` falling levels and a last level of 0:
     `cdf[j]` is P(M <= level[j]), and `area[j]` is the integral of M's CDF from 0 to `level[j]`.
@@ -27,6 +27,8 @@ class IndependentArms(Arms):
     value: Floats
     below: Floats
     reordered: bool
+    changed: Indices
+    changes: int
     steps: int
     level: Floats
     cdf: Floats
@@ -34,7 +36,7 @@ class IndependentArms(Arms):
     spare: Floats
 
     def __init__(self, start: Indices, stop: Indices, value: Floats, below: Floats) -> None:
-        self.n = len(start)
+        self.n, self.changed = len(start), np.zeros(32, np.uint32)
         self.place(start, stop, value, below)
 
     def place(self, start: Indices, stop: Indices, value: Floats, below: Floats) -> None:
@@ -43,6 +45,15 @@ class IndependentArms(Arms):
         self.cost = 8 + 2 * len(value) // self.n
         self.level, self.cdf, self.area, self.spare = np.zeros((4, len(value) + 1))
         self.reordered = True
+
+    @kernel
+    def _revalue(self, atom: int, x: float) -> None:
+        if self.value[atom] != x:
+            self.value[atom] = x
+            self.reordered |= self.changes == len(self.changed)
+            if not self.reordered:
+                self.changed[self.changes] = atom
+                self.changes += 1
 
     @kernel
     def draw(self, key: int, slots: Indices, size: int, arm_at: Indices, out: Floats) -> None:

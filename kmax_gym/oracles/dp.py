@@ -19,6 +19,7 @@ class DynamicProgramme(Oracle):
     arms: IndependentArms
     sorter: Sorter
     by_value: Indices
+    sorted_as: Floats
     needs: Indices
     row: Floats
 
@@ -26,7 +27,7 @@ class DynamicProgramme(Oracle):
         super().__init__(arms.n, k)
         self.arms, self.sorter = arms, Sorter(arms.n)
         self.by_value, self.needs = self.priority.copy(), self.priority.copy()
-        self.row = np.zeros(k + 1)
+        self.row, self.sorted_as = np.zeros(k + 1), np.zeros(arms.n)
 
     @kernel
     def restart(self) -> None:
@@ -37,9 +38,8 @@ class DynamicProgramme(Oracle):
 
     @kernel
     def solve(self, available: Mask, out: Indices) -> int:
-        if self.arms.reordered:
-            self.sorter.sort(self.by_value, self.arms.n, self.arms.value)
-            self.arms.reordered = False
+        if self.arms.reordered | (self.arms.changes > 0):
+            self.reorder()
         count, k = self._shortlist(available, out), self.k
         if count <= k:
             return count
@@ -59,6 +59,19 @@ class DynamicProgramme(Oracle):
             out[size] = out[place]
             size += k - size >= needs[place]
         return size
+
+    @kernel
+    def reorder(self) -> None:
+        """Bring `by_value` up to date. `sorted_as` holds the values that it was sorted by."""
+        arms = self.arms
+        if arms.reordered:
+            for arm in range(arms.n):
+                self.sorted_as[arm] = arms.value[arm]
+            self.sorter.sort(self.by_value, arms.n, self.sorted_as)
+        else:
+            for arm in arms.changed[: arms.changes]:
+                self.sorter.move(self.by_value, arm, self.sorted_as, arms.value[arm])
+        arms.reordered, arms.changes = False, 0
 
     @kernel
     def _shortlist(self, available: Mask, out: Indices) -> int:

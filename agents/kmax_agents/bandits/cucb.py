@@ -59,7 +59,7 @@ class Cucb(Policy):
     @kernel
     def learn(self, feedback: Feedback) -> None:
         winner = feedback.winner
-        if winner >= 0 and not self.known[winner]:  # lines 8 and 9
+        if (winner >= 0) & ~self.known[max(winner, 0)]:  # lines 8 and 9
             self.trials[winner] = self.wins[winner] = 0.0
             self._reveal(winner, feedback.value)
         for place in range(feedback.size):  # lines 11 to 13
@@ -74,15 +74,16 @@ class Cucb(Policy):
 
     @kernel
     def _reveal(self, arm: int, value: float) -> None:
-        self.known[arm], self.arms.value[arm], self.arms.reordered = True, value, True
+        self.known[arm] = True
+        self.arms._revalue(arm, value)
 
     @kernel
     def _count(self, arm: int, tried: bool, won: bool) -> None:
-        if tried:
-            self.trials[arm] += 1.0
-            self.wins[arm] += won
-            share = 1.0 / self.trials[arm]
-            self.mean[arm], self.width[arm] = self.wins[arm] * share, math.sqrt(share)
+        trials = self.trials[arm] = self.trials[arm] + tried
+        wins = self.wins[arm] = self.wins[arm] + won
+        if trials:  # not `if tried`, which the processor cannot predict
+            share = 1.0 / trials
+            self.mean[arm], self.width[arm] = wins * share, math.sqrt(share)
 
     @kernel
     def contradicted(self, feedback: Feedback) -> int:

@@ -88,8 +88,8 @@ class CurvePolicy(Policy):
                 self.doubt[atom] = variance / max(1.0 - below, 1e-12) if before > 0.0 else self.doubt[atom - 1]
             else:
                 variance, self.doubt[atom] = wins * share * share, share
-            arms.reordered |= arms.value[atom] != counts.value[arm, seen]
-            arms.value[atom], self.survival[atom] = counts.value[arm, seen], 1.0 - below
+            arms._revalue(atom, counts.value[arm, seen])
+            self.survival[atom] = 1.0 - below
             atom += 1
         arms.stop[arm] = atom
 

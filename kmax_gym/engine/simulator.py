@@ -58,7 +58,7 @@ class Simulator:
         self.episodes = 0
         self._max_nodes = None if max_nodes is None else checks.whole("max_nodes", max_nodes, 1, 10**9)
         self._drawn: dict[int, Instance] = {}
-        self._draws_in_python = isinstance(source, Family) and not (
+        self.draws_in_python = isinstance(source, Family) and not (
             type(source) is RandomBinary and problem.reward == "max"
         )
         referees = self._referees(copies)
@@ -70,7 +70,7 @@ class Simulator:
         self.shuffle(shuffle_seed)
 
     def _referees(self, copies: int) -> list[Referee]:
-        if isinstance(self.source, RandomBinary) and not self._draws_in_python:
+        if isinstance(self.source, RandomBinary) and not self.draws_in_python:
             return [RedrawnReferee(self.source, self._unshuffled) for _ in range(copies)]
         first = self._draw(0) if isinstance(self.source, Family) else self.source
         return [referee_for(first, self._unshuffled, self._max_nodes)] * copies
@@ -114,7 +114,7 @@ class Simulator:
             return self.source
         if not self.episodes:
             raise ResetNeeded("a family draws its instance at reset: call reset() first")
-        return self._drawn[copy] if self._draws_in_python else self._draw(int(self.game.key[copy]))
+        return self._drawn[copy] if self.draws_in_python else self._draw(int(self.game.key[copy]))
 
     def instance(self, copy: int = 0) -> Instance:
         """Return the instance of a copy's episode, in the order that the agent sees."""
@@ -123,8 +123,8 @@ class Simulator:
 
     def begin(self, copy: int, rng: np.random.Generator) -> None:
         """Start a copy's episode with a key drawn from `rng`."""
-        key = _key(rng)
-        if self._draws_in_python:
+        key = episode_key(rng)
+        if self.draws_in_python:
             self._drawn[copy] = self._draw(key)
             self.game.replace("referees", copy, referee_for(self._drawn[copy], self._unshuffled, self._max_nodes))
         self.game.begin(copy, key)
@@ -134,11 +134,11 @@ class Simulator:
 
     def begin_ended(self, rngs: Sequence[np.random.Generator], copies: list[int]) -> None:
         """Start the next episode of `copies`, which have ended."""
-        if self._draws_in_python or self.hooks or len(copies) < np.count_nonzero(self.game.ended):
+        if self.draws_in_python or self.hooks or len(copies) < np.count_nonzero(self.game.ended):
             for copy in copies:
                 self.begin(copy, rngs[copy])
         else:
-            self.game.begin_ended(np.array([_key(rngs[copy]) for copy in copies], np.int64))
+            self.game.begin_ended(np.array([episode_key(rngs[copy]) for copy in copies], np.int64))
             self.episodes += len(copies)
 
     def step(self) -> int:
@@ -177,5 +177,6 @@ class Simulator:
         return masks
 
 
-def _key(rng: np.random.Generator) -> int:
+def episode_key(rng: np.random.Generator) -> int:
+    """Draw the key that all of an episode's luck follows from."""
     return rng.bit_generator.random_raw() >> 1

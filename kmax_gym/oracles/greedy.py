@@ -1,7 +1,5 @@
 """The greedy oracle, which reaches at least 1 - 1/e of the best reward."""
 
-import math
-
 import numpy as np
 
 from kmax_gym.compiled.arrays import Floats, Indices, Mask
@@ -17,11 +15,12 @@ class Greedy(Oracle):
     """
 
     arms: Arms
+    alone: Floats
     last_gain: Floats
 
     def __init__(self, arms: Arms, k: int) -> None:
         super().__init__(arms.n, k)
-        self.arms, self.last_gain = arms, np.zeros(arms.n)
+        self.arms, (self.alone, self.last_gain) = arms, np.zeros((2, arms.n))
 
     @kernel
     def solve(self, available: Mask, out: Indices) -> int:
@@ -29,13 +28,15 @@ class Greedy(Oracle):
         if count <= self.k:
             return count
         self.arms.clear()
+        for arm in range(len(available)):  # in the order of memory, not of priority
+            self.alone[arm] = self.arms.gain(arm) if available[arm] else 0.0
         for place in range(count):
-            gains[place] = math.inf
+            gains[place] = self.alone[out[place]]
         for size in range(self.k):
             best, most = size, 0.0
             for place in range(size, count):
                 if gains[place] > most:
-                    gain = gains[place] = self.arms.gain(out[place])
+                    gain = gains[place] = self.arms.gain(out[place]) if size else gains[place]
                     best, most = (place, gain) if gain > most else (best, most)
             if most <= 0.0:
                 break

@@ -17,6 +17,11 @@ STORED = {
     "set-ucb": {},
     "dart": {"planned_horizon": 10**5},
     "random": {},
+    "kl-cucb": {},
+    "thompson": {},
+    "thompson+blind": {"feedback": "full-bandit"},
+    "thompson+means": {"reward": "sum"},
+    "thompson+linear": {"reward": "sum", "feedback": "full-bandit"},
 }
 
 
@@ -136,7 +141,8 @@ def test_continuous_outcomes_go_on_a_grid_of_bounded_size(name):
 
 @pytest.mark.parametrize("name", STORED)
 def test_version_1_samples_go_on_like_the_agent_that_wrote_them(name):
-    stored, fresh = kmax_agents.load(SAMPLES / f"agent-v1-{name}.npz"), live(name, **STORED[name]).warm_start(LOG)
+    stored = kmax_agents.load(SAMPLES / f"agent-v1-{name}.npz")
+    fresh = live(name.partition("+")[0], **STORED[name]).warm_start(LOG)
     for info in LOG[:10]:
         assert same(stored, fresh)
         assert stored.pick() == fresh.pick()

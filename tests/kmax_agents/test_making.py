@@ -112,3 +112,11 @@ def test_a_faulty_policy_of_a_users_raises_instead_of_crashing(tmp_path):
         kmax_agents.run(Stray, make_env())
     with pytest.raises(ValueError, match="register it"):
         agent.save(tmp_path / "agent")
+
+
+def test_run_refuses_an_agent_made_for_other_arms_or_costs():
+    with pytest.raises(ValueError, match="another env"):
+        kmax_agents.run(kmax_agents.make("optimal", make_env()), make_env(shuffle_seed=1))
+    priced = {"feedback": "semi-bandit", "reward": "sum", "costs": np.linspace(0, 0.4, 9)}
+    with pytest.raises(ValueError, match="costs"):
+        kmax_agents.run(kmax_agents.make("cv-ucb", make_env(**priced)), make_env(shuffle_seed=1, **priced))

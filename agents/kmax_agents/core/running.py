@@ -53,7 +53,9 @@ class Runner:
             )
         if not isinstance(agent, Agent):
             return recipe_for(type(agent))
-        for field in ("n", "k", "feedback", "reward_kind"):
+        if agent.informant not in (None, self.simulator):
+            raise ValueError(f"this {agent.name!r} agent is told about another env's arms: make one for this env")
+        for field in ("n", "k", "feedback", "reward_kind", "at_most", "costs"):
             ours, theirs = getattr(agent.problem, field), getattr(self._problem, field)
             if ours != theirs:
                 raise ValueError(f"the agent was made for {field} = {ours}, and the env has {theirs}")

@@ -10,7 +10,7 @@ from kmax_agents.core.running import Runner
 from kmax_agents.experiments.catalog import Catalog
 from kmax_agents.experiments.plan.entrants import Entrant
 from kmax_agents.experiments.plan.settings import Setting, title
-from kmax_agents.experiments.play.series import Series, draws_in_python
+from kmax_agents.experiments.play.series import Series
 from kmax_gym import checks
 
 MAX_CELLS = 100_000
@@ -68,7 +68,7 @@ class Experiment:
         compiled = runner.is_compiled(agent)
         if compiled:
             Series(runner.loop(agent))
-        threadable = compiled and not draws_in_python(runner)
+        threadable = compiled and not runner.simulator.draws_in_python
         cell = Cell(setting, entrant, runner.tally.rounds, compiled, threadable)
         self.catalog.add(setting, entrant, runner, len(self.seeds))
         return self.cells.setdefault(cell.key, cell)

@@ -14,7 +14,7 @@ from kmax_gym.compiled.arrays import FloatRows, IntRows, Ints
 from kmax_gym.compiled.random import SHUFFLE, Stream
 from kmax_gym.compiled.struct import Struct, kernel, slow_kernel
 from kmax_gym.engine.game import Game
-from kmax_gym.engine.simulator import _key
+from kmax_gym.engine.simulator import episode_key
 from kmax_gym.engine.tally import OPTIMUM, REGRET, Tally
 
 TOTALS = ("regret", "regret_slack", "paid", "optimum", "optimal_share", "repaired_share", "ended_wrong", "seconds")
@@ -75,7 +75,7 @@ class Series(Struct):
         try:
             while sheet.done < self.count:
                 needed = min(len(seeds), sheet.done + 2 + self.chunk // game.tally.rounds)
-                self.keys[known:needed] = [_episode_key(seed) for seed in seeds[known:needed]]
+                self.keys[known:needed] = [_key_of(seed) for seed in seeds[known:needed]]
                 known, started = max(known, needed), time.perf_counter()
                 # Once whole episodes are known to be quick, a long chunk holds no surprise.
                 quick = sheet.done > 200 * seconds
@@ -110,19 +110,14 @@ class Series(Struct):
         return played
 
 
-def draws_in_python(runner: Runner) -> bool:
-    """Whether each reset draws an instance outside compiled code."""
-    return runner.simulator._draws_in_python
-
-
 def plays_in_series(runner: Runner, agent: Agent, shuffle: bool) -> bool:
     """Whether no Python is needed between episodes: to draw arms, to tell the agent of them, or to reorder costs."""
-    if not runner.is_compiled(agent) or draws_in_python(runner) or agent.informant is not None:
+    if not runner.is_compiled(agent) or runner.simulator.draws_in_python or agent.informant is not None:
         return False
     return not shuffle or runner.simulator.problem.costs is None
 
 
 @functools.lru_cache(maxsize=1 << 16)
-def _episode_key(seed: int) -> int:
+def _key_of(seed: int) -> int:
     """Return the key that `env.reset(seed=seed)` draws. All cells play the same seeds."""
-    return _key(np_random(seed)[0])
+    return episode_key(np_random(seed)[0])

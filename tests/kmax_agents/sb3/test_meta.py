@@ -1,3 +1,4 @@
+import copy
 import dataclasses
 import itertools
 import math
@@ -100,9 +101,9 @@ def test_the_frozen_agent_plays_the_torch_policy(policy):
     agent, (observation, info) = Frozen(env.unwrapped.problem, policy, 0), env.reset(seed=0)
     for _ in range(100):
         logits = network._logits(torch.tensor(observation[None]))[0].detach().numpy()
+        ranked = np.argsort(-(logits + copy.deepcopy(agent._rng).gumbel(size=9)))
         action = agent.act(info["available"])
-        best = np.sort(logits)[::-1][: min(3, info["available"].sum())]
-        assert np.sort(logits[action == 1])[::-1] == pytest.approx(best, abs=1e-4)
+        assert set(np.flatnonzero(action)) == set(ranked[: min(3, info["available"].sum())])
         observation, _, _, _, info = env.step(action)
         agent.update(info)
 

@@ -11,7 +11,6 @@ import numpy as np
 from kmax_agents.sb3.meta.network import SHAPES, scores
 from kmax_agents.sb3.views import checked_mask
 from kmax_gym import checks
-from kmax_gym.compiled.random import Stream
 from kmax_gym.files import PathLike, read_archive, write_archive
 from kmax_gym.problem import FEEDBACK_KEYS, FeedbackKind, Problem
 from kmax_gym.wrappers.history import History
@@ -61,7 +60,7 @@ class Pretrained:
 
 
 class Frozen:
-    """Plays the k available arms that score highest. Its weights never change: only its statistics do.
+    """Draws k available arms as the policy did in training. Its weights never change: only its statistics do.
 
     `policy` is the file that `kmax-gym meta` wrote, or a `Pretrained`.
     """
@@ -83,17 +82,15 @@ class Frozen:
         if seed is not None:
             self.seed = checks.seed("seed", seed)
         self._history = History(self.problem)
-        self._priority = np.zeros(self.problem.n, np.uint32)
-        Stream(self.seed).permute(self._priority)
+        self._rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[2]))  # not the env's stream
 
     def act(self, available: Any = None) -> np.ndarray:
-        """Return the 0/1 action. Equal scores are settled by one random priority."""
-        n, order, row = self.problem.n, self._priority, self._history.row
-        # Scored in priority order, so that not even a rounding error can follow an arm's index.
-        ranked = np.append(row[:-1].reshape(-1, n)[:, order], row[-1])
-        arms = order[np.argsort(-scores(self.policy.weights, ranked[None])[0], kind="stable")]
+        """Return the 0/1 action. The k best scores under Gumbel noise are k draws in turn from their softmax."""
+        n = self.problem.n
+        arms = np.flatnonzero(checked_mask(available, n))
+        noisy = scores(self.policy.weights, self._history.row[None])[0] + self._rng.gumbel(size=n)
         action = np.zeros(n, np.int8)
-        action[arms[checked_mask(available, n)[arms] != 0][: self.problem.k]] = 1
+        action[arms[np.argsort(-noisy[arms])[: self.problem.k]]] = 1
         return action
 
     def update(self, info: Mapping[str, Any]) -> None:

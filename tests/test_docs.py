@@ -12,6 +12,9 @@ from pathlib import Path
 
 import pytest
 
+import kmax_agents
+import kmax_gym
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^( *)```(\w*)[^\n]*\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
@@ -55,3 +58,19 @@ def test_blocks_run_in_order_and_a_failure_fails_the_page(tmp_path, child_enviro
     done = run_page(page, tmp_path, child_environment)
     assert done.stdout.split() == ["1", "written"]
     assert done.returncode != 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text("utf-8"))):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+def test_the_reference_lists_every_public_name():
+    listed = set(re.findall(r"`(\w+)", (ROOT / "docs/api.md").read_text("utf-8")))
+    public = [name for module in (kmax_gym, kmax_gym.wrappers, kmax_gym.oracles, kmax_agents) for name in module.__all__]
+    assert set(public) <= listed

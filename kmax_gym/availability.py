@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmax_gym import checks
-from kmax_gym.engine.masks import ChainMasks, Masks, ScheduledMasks
+from kmax_gym.engine.masks import ChainMasks, CoinMasks, Masks, ScheduledMasks
 from kmax_gym.files import PathLike
 from kmax_gym.tables.account import Account
 from kmax_gym.tables.options import Column, LayoutOptions
@@ -42,7 +42,7 @@ class Independent(Process):
 
     def compile(self, names: Sequence[str], horizon: int) -> Masks | None:
         (chance,) = _chances(names, availability=self.probability)
-        return None if (chance == 1).all() else ChainMasks(chance, chance, chance, chance)
+        return None if (chance == 1).all() else CoinMasks(chance)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -72,5 +72,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_reference_lists_every_public_name():
     listed = set(re.findall(r"`(\w+)", (ROOT / "docs/api.md").read_text("utf-8")))
-    public = [name for module in (kmax_gym, kmax_gym.wrappers, kmax_gym.oracles, kmax_agents) for name in module.__all__]
+    public = [
+        name for module in (kmax_gym, kmax_gym.wrappers, kmax_gym.oracles, kmax_agents) for name in module.__all__
+    ]
     assert set(public) <= listed

@@ -21,3 +21,5 @@ IndexRows: TypeAlias = Annotated[NDArray[np.uint32], types.uint32[:, ::1]]
 
 # In a kernel, marks a number as an index that is not negative, which spares each use a test.
 unsigned: Any = np.uint32
+# And this makes an index safe to subtract from.
+signed: Any = np.int64

@@ -9,7 +9,6 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar
 
 import numba
@@ -18,7 +17,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so they run without numba's reference counting, which would cost more than a round.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_FROM_IMPORT = re.compile(r"^from ([\w.]+) import", re.MULTILINE)
+_IMPORT = re.compile(r"^ *import ([\w.]+)", re.MULTILINE)
+_FROM_IMPORT = re.compile(r"^ *from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def inline(function: Function) -> Function:
@@ -49,25 +49,37 @@ def compile_cached(function: Any, signature: Any) -> Any:
 
 
 def source_digest(module: str) -> str:
-    """Hash a module with the modules of its own package and of this project that it imports."""
+    """Hash a module with all that it imports, even lazily, from its own package and from this project."""
     packages = {module.partition(".")[0], "kmax_gym", "kmax_agents"}
     digests: dict[str, str] = {}
     waiting = [module]
     while waiting:
         name = waiting.pop()
-        path = getattr(sys.modules.get(name), "__file__", None)
-        if name in digests or name.partition(".")[0] not in packages or not path or not os.path.isfile(path):
-            continue
-        digests[name], imported = _scan(name, path, os.stat(path).st_mtime_ns)
-        waiting += imported
+        if name not in digests and name.partition(".")[0] in packages and (path := _source_file(name)):
+            digests[name], imported = _scan(name, path, os.stat(path).st_mtime_ns)
+            waiting += imported
     return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:12]
+
+
+def _source_file(name: str) -> str | None:
+    """Find a module's file without importing it. Its top package is already loaded."""
+    path = getattr(sys.modules.get(name), "__file__", None)
+    if path:
+        return path if os.path.isfile(path) else None
+    top, *rest = name.split(".")
+    stems = [os.path.join(folder, *rest) for folder in getattr(sys.modules.get(top), "__path__", [])]
+    return next(filter(os.path.isfile, (stem + end for stem in stems for end in (".py", "/__init__.py"))), None)
 
 
 @functools.cache
 def _scan(name: str, path: str, modified: int) -> tuple[str, list[str]]:
-    module = sys.modules[name]
-    source = Path(path).read_text(encoding="utf-8")
-    imported = [importlib.util.resolve_name(each, module.__package__) for each in _FROM_IMPORT.findall(source)]
-    if not hasattr(module, "__path__"):  # a package also holds whichever submodules happen to be loaded
-        imported += [value.__name__ for value in vars(module).values() if isinstance(value, ModuleType)]
-    return hashlib.sha256(source.encode()).hexdigest(), imported
+    source = Path(path).read_bytes()
+    text, package = source.decode("latin-1"), name if path.endswith("__init__.py") else name.rpartition(".")[0]
+    imported = _IMPORT.findall(text)
+    for origin, names in _FROM_IMPORT.findall(text):
+        with contextlib.suppress(ImportError):  # a relative import in a script
+            origin = importlib.util.resolve_name(origin, package)
+            members = [f"{origin}.{each}" for each in re.findall(r"\w+", names)]
+            modules = list(filter(_source_file, members))
+            imported += modules if len(modules) == len(members) else [origin, *modules]
+    return hashlib.sha256(source).hexdigest(), imported

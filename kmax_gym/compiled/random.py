@@ -10,7 +10,8 @@ from kmax_gym.compiled.jit import inline
 from kmax_gym.compiled.struct import Struct, kernel
 
 # Each use derives its own key, so that equal seeds never make two uses agree.
-OUTCOMES, AVAILABILITY, REPAIR, INSTANCE, SHUFFLE, AGENT, PREDICTION, SALT = range(-8, 0)
+OUTCOMES, AVAILABILITY, REPAIR, INSTANCE, SHUFFLE, AGENT, PREDICTION = range(-8, -1)
+TICKETS = 1 << 53
 
 
 @inline
@@ -23,9 +24,15 @@ def derive(key: int, position: int) -> int:
 
 
 @inline
+def ticket(key: int, position: int) -> int:
+    """Return the whole number below `TICKETS` at `position` under `key`."""
+    return (derive(key, position) >> 11) & (TICKETS - 1)
+
+
+@inline
 def uniform(key: int, position: int) -> float:
     """Return the number in [0, 1) at `position` under `key`."""
-    return ((derive(key, position) >> 11) & ((1 << 53) - 1)) * 2.0**-53
+    return ticket(key, position) * (1 / TICKETS)
 
 
 @inline

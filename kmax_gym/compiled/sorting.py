@@ -6,7 +6,7 @@ from kmax_gym.compiled.arrays import Floats, Indices, Mask
 from kmax_gym.compiled.jit import inline
 from kmax_gym.compiled.struct import Struct, kernel
 
-_SHORT = 16
+_TINY, _SHORT = 6, 16
 
 
 @inline
@@ -56,6 +56,9 @@ class Sorter(Struct):
 
     @kernel
     def sort(self, arms: Indices, size: int, key: Floats) -> None:
+        if size <= _TINY:
+            self._sort_by_counting(arms, size, key)
+            return
         for end in range(size):
             arm, place = arms[end], end
             while place % _SHORT and _precedes(arm, arms[place - 1], key, self.rank):
@@ -68,6 +71,17 @@ class Sorter(Struct):
                 if _precedes(arms[middle], arms[middle - 1], key, self.rank):
                     self._merge(arms, middle - width, middle, min(middle + width, size), key)
             width *= 2
+
+    @kernel
+    def _sort_by_counting(self, arms: Indices, size: int, key: Floats) -> None:
+        """More comparisons than insertion makes, but no branch for the processor to guess wrong."""
+        for place in range(size):
+            before = np.uint64(0)
+            for other in range(size):
+                before += np.uint64(_precedes(arms[other], arms[place], key, self.rank))
+            self.spare[before] = arms[place]
+        for place in range(size):
+            arms[place] = self.spare[place]
 
     @kernel
     def move(self, arms: Indices, arm: int, key: Floats, new_key: float) -> None:
@@ -111,4 +125,4 @@ class Sorter(Struct):
 
 @inline
 def _precedes(a: int, b: int, key: Floats, rank: Indices) -> bool:
-    return key[a] > key[b] or (key[a] == key[b] and rank[a] < rank[b])
+    return (key[a] > key[b]) | (key[a] == key[b]) & (rank[a] < rank[b])

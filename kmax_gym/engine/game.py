@@ -2,7 +2,18 @@
 
 import numpy as np
 
-from kmax_gym.compiled.arrays import Flags, Float32Rows, FloatRows, Floats, Indices, Ints, Mask, MaskRows, unsigned
+from kmax_gym.compiled.arrays import (
+    Flags,
+    Float32Rows,
+    FloatRows,
+    Floats,
+    IndexRows,
+    Indices,
+    Ints,
+    Mask,
+    MaskRows,
+    unsigned,
+)
 from kmax_gym.compiled.random import AVAILABILITY, OUTCOMES, REPAIR, derive, sample_front
 from kmax_gym.compiled.sorting import sort_arms
 from kmax_gym.compiled.struct import Struct, kernel
@@ -48,12 +59,15 @@ class Game(Struct):
     blank: Mask
 
     key: Ints
+    outcome_key: Ints
+    mask_key: Ints
     t: Ints
     best: Floats
     slack: Floats
     memory: MaskRows
     action: FloatRows
     ended: Flags
+    shown: IndexRows  # how many arms the rows show as played, then those arms
 
     observation: Float32Rows
     available: MaskRows
@@ -76,7 +90,7 @@ class Game(Struct):
         self.statistics = Statistics(problem, copies if history else 0, 3 * n + 1)
         self.drawn = self.feedback.outcomes if self.feedback.shows_outcomes else np.zeros(n)
         self.pool, self.blank = np.zeros(n + 1, np.uint32), np.zeros(n, np.int8)
-        self.key, self.winner = np.zeros((2, copies), np.int64)
+        self.key, self.outcome_key, self.mask_key, self.winner = np.zeros((4, copies), np.int64)
         self.t = np.full(copies, problem.horizon, np.int64)
         self.ended, self.repaired = np.zeros((2, copies), np.bool_)
         self.best, self.slack, self.value, self.regret, self.total_regret, self.regret_slack = np.zeros((6, copies))
@@ -84,12 +98,14 @@ class Game(Struct):
         self.available = np.ones((copies, n), np.int8)
         self.action, self.outcomes = np.zeros((2, copies, n))
         self.observation = np.zeros((copies, 3 * n + 1 + history * self.statistics.size), np.float32)
+        self.observation[:, :n], self.shown = 1, np.zeros((copies, 1 + problem.k), np.uint32)
 
     @kernel
     def begin(self, copy: int, key: int) -> None:
         """Start a copy's episode."""
         self.key[copy], self.t[copy], self.ended[copy], self.repaired[copy] = key, 0, False, False
         self.regret[copy] = self.total_regret[copy] = self.regret_slack[copy] = 0.0
+        self.outcome_key[copy], self.mask_key[copy] = derive(key, OUTCOMES), derive(key, AVAILABILITY)
         referee, feedback = self.referees[copy], self.feedback
         referee.begin(key)
         self.best[copy], self.slack[copy] = referee.top_worth, referee.top_slack
@@ -116,16 +132,22 @@ class Game(Struct):
     @kernel
     def next_mask(self, copy: int) -> None:
         """Draw the coming round's mask, and find what its best set is worth."""
+        self._next_mask(unsigned(copy))
+
+    @kernel
+    def _next_mask(self, copy: int) -> None:
         t, referee = self.t[copy], self.referees[copy]
-        luck = derive(derive(self.key[copy], AVAILABILITY), t)
-        self.masks.advance(luck, t, self.arm_at, self.memory[copy], self.available[copy])
+        self.masks.advance(derive(self.mask_key[copy], t), t, self.arm_at, self.memory[copy], self.available[copy])
         self.best[copy] = referee._best(self.available[copy], self.arm_at)
         self.slack[copy] = referee.slack
 
     @kernel
     def check(self) -> int:
         """Return 0, or the fault of an action. Copies that have ended are waiting for a reset, and pass."""
-        for copy in range(np.uint64(len(self.t))):
+        entries, binary = self.action.reshape(self.action.size), True
+        for place in range(len(entries)):
+            binary &= (entries[place] == 0.0) | (entries[place] == 1.0)
+        for copy in range(0 if binary and not self.strict else len(self.t)):
             action, valid = self.action[copy], True
             for slot in range(self.n):
                 valid &= (action[slot] == 0.0) | (action[slot] == 1.0)
@@ -147,12 +169,14 @@ class Game(Struct):
     @kernel
     def _select(self, copy: int) -> None:
         action, available, arms = self.action[copy], self.available[copy], self.feedback.arms
-        size, asked = np.uint64(0), 0
+        asked, size = np.uint64(0), np.uint64(0)
         for slot in range(self.n):
-            arms[size] = slot
-            size += np.uint64((action[slot] != 0.0) & (available[slot] != 0))
-            asked += action[slot] != 0.0
-        self.feedback.size, self.repaired[copy] = int(size), asked != np.int64(size)
+            arms[asked] = slot
+            asked += np.uint64(action[slot] != 0.0)
+        for place in range(asked):
+            slot = arms[size] = arms[place]
+            size += np.uint64(available[slot] != 0)
+        self.feedback.size, self.repaired[copy] = int(size), asked != size
         if size > self.k or (size < self.k and not self.at_most):
             self.repair(copy)
 
@@ -186,7 +210,7 @@ class Game(Struct):
     def _play(self, copy: int) -> None:
         feedback, referee, t, drawn = self.feedback, self.referees[copy], self.t[copy], self.drawn
         arms, size = feedback.arms, feedback.size
-        referee.arms.draw(derive(derive(self.key[copy], OUTCOMES), t), arms, size, self.arm_at, drawn)
+        referee.arms.draw(derive(self.outcome_key[copy], t), arms, size, self.arm_at, drawn)
         value, winner = 0.0, -1
         for place in range(size):
             winner += (drawn[place] > value) * (np.int64(arms[place]) - winner)
@@ -211,7 +235,7 @@ class Game(Struct):
         if self.observes_history:
             self.statistics.add(copy, t + 1, feedback, self.observation)
         if self.volatile:
-            self.next_mask(copy)
+            self._next_mask(copy)
 
     @kernel
     def publish(self, copy: int) -> None:
@@ -221,18 +245,22 @@ class Game(Struct):
     @kernel
     def _publish(self, copy: int) -> None:
         n, feedback, row, played = unsigned(self.n), self.feedback, self.observation[copy], self.played[copy]
-        available = self.available[copy]
-        for slot in range(n):
-            row[slot], row[n + slot], row[2 * n + slot], played[slot] = available[slot], 0.0, 0.0, 0
+        if self.volatile:
+            available = self.available[copy]
+            for slot in range(len(available)):
+                row[slot] = available[slot]
+        shown = self.shown[copy]
+        for place in range(shown[0]):
+            slot = shown[1 + place]
+            row[n + slot], row[2 * n + slot], played[slot] = 0.0, 0.0, 0
+            if feedback.shows_outcomes:
+                self.outcomes[copy, slot] = 0.0
+        shown[0] = feedback.size
         for place in range(feedback.size):
-            slot = feedback.arms[place]
+            slot = shown[1 + place] = feedback.arms[place]
             row[n + slot], played[slot] = 1.0, 1
             row[2 * n + slot] = feedback.value * (slot == feedback.winner)
-        if feedback.shows_outcomes:
-            for slot in range(n):
-                self.outcomes[copy, slot] = 0.0
-            for place in range(feedback.size):
-                slot = feedback.arms[place]
+            if feedback.shows_outcomes:
                 row[2 * n + slot] = self.outcomes[copy, slot] = feedback.outcomes[place]
         row[3 * n] = self.value[copy] = feedback.value
         self.winner[copy], self.ended[copy] = feedback.winner, self.t[copy] >= self.stop

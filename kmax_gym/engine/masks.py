@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kmax_gym.compiled.arrays import FloatRows, Floats, Indices, Mask, MaskRows
-from kmax_gym.compiled.random import uniform
+from kmax_gym.compiled.arrays import FloatRows, Floats, Indices, Ints, Mask, MaskRows
+from kmax_gym.compiled.random import TICKETS, ticket, uniform
 from kmax_gym.compiled.struct import Struct, kernel, virtual
 
 
@@ -36,6 +36,20 @@ class ChainMasks(Masks):
             here = uniform(key, slot) < self.chance[arm_at[slot], state]
             mask[slot] = here
             memory[slot] = 2 * here + (1 - here) * (1 | (state & 2))
+
+
+class CoinMasks(Masks):
+    """Each arm is available with its own chance, whatever came before: that is, on its first `winning` tickets."""
+
+    winning: Ints
+
+    def __init__(self, chance: Floats) -> None:
+        self.winning = np.ceil(chance * TICKETS).astype(np.int64)
+
+    @kernel
+    def advance(self, key: int, t: int, arm_at: Indices, memory: Mask, mask: Mask) -> None:
+        for slot in range(len(mask)):
+            mask[slot] = ticket(key, slot) < self.winning[arm_at[slot]]
 
 
 class ScheduledMasks(Masks):

@@ -30,16 +30,17 @@ class Memo(Struct):
     worth: Floats
     slack: Floats
 
-    def __init__(self, n: int) -> None:
-        size = 1 << min(n, _MEMO_BITS)
+    def __init__(self, n: int, bits: int = _MEMO_BITS) -> None:
+        size = 1 << min(n, bits)
         self.salt, self.keys = np.zeros(n, np.int64), np.zeros(size, np.int64)
         self.worth, self.slack = np.zeros((2, size))
         self.start()
 
     @kernel
     def start(self) -> None:
+        every_set_fits = len(self.salt) <= _MEMO_BITS and 1 << len(self.salt) == len(self.keys)
         for arm in range(len(self.salt)):
-            self.salt[arm] = 1 << arm if len(self.salt) <= _MEMO_BITS else derive(1, arm)
+            self.salt[arm] = 1 << arm if every_set_fits else derive(1, arm)
 
     @kernel
     def clear(self) -> None:
@@ -117,7 +118,7 @@ class Referee(Struct):
         """Return the worth of the best available set, and set `slack`."""
         memo, key = self.masks, 0
         for slot in range(len(available)):
-            key += memo.salt[arm_at[slot]] * available[slot]
+            key += memo.salt[arm_at[slot]] & -available[slot]
         home = np.uint64(key & (len(memo.keys) - 1))
         if memo.keys[home] != key:
             memo.keys[home], memo.worth[home] = key, self.solve(available, arm_at)
@@ -168,10 +169,15 @@ class RedrawnReferee(BinaryReferee):
 
     redraw: BinaryRedraw
 
-    def __init__(self, family: RandomBinary, problem: Problem) -> None:
+    def __init__(self, family: RandomBinary, problem: Problem, sibling: "RedrawnReferee | None" = None) -> None:
         arms = binary_arms(family.n)
         super().__init__(arms, build("dp", arms, problem.k, binary=True), problem.volatile)
         self.redraw = BinaryRedraw(family)
+        # Episodes are too short to repay large memos, and a vector env has a referee for each copy.
+        self.sets, self.masks = Memo(family.n, 2), Memo(family.n, 2)
+        if sibling:  # copies take turns, so they can share scratch space, which then stays in the processor's cache
+            self.sorter, self.chosen, self.redraw = sibling.sorter, sibling.chosen, sibling.redraw
+            self.sets.salt = self.masks.salt = sibling.sets.salt
 
     @kernel
     def begin(self, key: int) -> None:

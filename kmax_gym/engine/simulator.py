@@ -71,7 +71,8 @@ class Simulator:
 
     def _referees(self, copies: int) -> list[Referee]:
         if isinstance(self.source, RandomBinary) and not self.draws_in_python:
-            return [RedrawnReferee(self.source, self._unshuffled) for _ in range(copies)]
+            eldest = RedrawnReferee(self.source, self._unshuffled)
+            return [eldest, *(RedrawnReferee(self.source, self._unshuffled, eldest) for _ in range(copies - 1))]
         first = self._draw(0) if isinstance(self.source, Family) else self.source
         return [referee_for(first, self._unshuffled, self._max_nodes)] * copies
 

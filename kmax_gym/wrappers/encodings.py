@@ -90,6 +90,8 @@ class Scores(Encoding):
             raise ValueError(f"the action must be {self.n} scores with no NaN, got {action!r}")
         # Clipping to the Box makes equal scores common, so a fresh random order settles them.
         arms = self._rng.permutation(np.flatnonzero((available != 0) & ((scores > 0) | (not self.at_most))))
+        if len(arms) > 32 * self.k:  # sort only those that can make it
+            arms = arms[scores[arms] >= np.partition(scores[arms], -self.k)[-self.k]]
         flags = np.zeros(self.n, np.int8)
         flags[arms[np.argsort(-scores[arms], kind="stable")[: self.k]]] = 1
         return flags

@@ -2,7 +2,9 @@
 
 import collections
 import gc
+import importlib
 import itertools
+import os
 import pickle
 import subprocess
 import sys
@@ -12,6 +14,7 @@ import pytest
 from scipy import stats
 
 from brute_force import assert_frequencies
+from kmax_gym.compiled.jit import source_digest
 from kmax_gym.compiled.random import AGENT, SHUFFLE, Stream
 from kmax_gym.compiled.sorting import Sorter
 
@@ -88,3 +91,24 @@ def test_the_sorter_orders_by_falling_key_and_then_rank(n):
     sorter.rank[:] = rng.permutation(n)
     sorter.sort(arms, n, key)
     assert arms.tolist() == np.lexsort((sorter.rank, -key)).tolist()
+
+
+def test_moving_one_arm_keeps_a_list_sorted():
+    rng, sorter = np.random.default_rng(0), Sorter(30)
+    sorter.rank, key = rng.permutation(30).astype(np.uint32), rng.integers(5, size=30) / 4
+    arms = np.lexsort((sorter.rank, -key)).astype(np.uint32)
+    for _ in range(300):
+        sorter.move(arms, int(rng.integers(30)), key, rng.integers(5) / 4)
+        assert arms.tolist() == np.lexsort((sorter.rank, -key)).tolist()
+
+
+def test_the_digest_follows_imports_inside_functions(tmp_path, monkeypatch):
+    (package := tmp_path / "lazy_toy").mkdir()
+    (package / "__init__.py").write_text("def later():\n    from lazy_toy import helper\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    digests = []
+    for number in (1, 2):
+        (package / "helper.py").write_text(f"NUMBER = {number}")
+        os.utime(package / "helper.py", (number, number))
+        digests.append(source_digest(importlib.import_module("lazy_toy").__name__))
+    assert digests[0] != digests[1]

@@ -1,11 +1,12 @@
 import math
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
 from brute_force import KINDS, legal_sets, random_case
 from kmax_gym import Instance, preset
-from kmax_gym.families import RandomBinary
+from kmax_gym.families import RandomBinary, RandomCategorical
 from kmax_gym.oracles import solve
 from kmax_gym.oracles.top import Top
 
@@ -98,3 +99,19 @@ def test_the_sum_oracle_takes_the_top_scores_and_settles_ties_by_priority(at_mos
 def test_bad_input_names_its_cause(keywords, cause):
     with pytest.raises(ValueError, match=cause):
         solve(**{"instance": preset("D1"), "k": 3} | keywords)
+
+
+@pytest.mark.parametrize("k", [1, 2, 4])
+@pytest.mark.parametrize("kind", ["categorical", "replay"])
+def test_the_envs_shortlist_never_drops_a_best_arm(kind, k):
+    rng = np.random.default_rng(k)
+    table = rng.random((30, 60)) * (rng.random((30, 60)) < 0.4)
+    instance = Instance.replay(table) if kind == "replay" else RandomCategorical(60, 3).draw(k)
+    env = gym.make("KMax-ValueIndex-v0", instance=instance, k=k, availability=0.5)
+    available = env.reset(seed=0)[1]["available"]
+    for _ in range(100):
+        best, info = solve(instance, k, available), env.step(np.zeros(60))[4]
+        assert info["regret"] + instance.expected_reward(np.flatnonzero(info["played"])) == pytest.approx(
+            best.value, abs=1e-10
+        )
+        available = info["available"]

@@ -7,7 +7,7 @@ import numpy as np
 from kmax_agents.core.policy import Policy
 from kmax_agents.parts.censored import MAX_ATOMS, CensoredCounts
 from kmax_agents.parts.oracles import agent_oracle
-from kmax_gym.compiled.arrays import Floats
+from kmax_gym.compiled.arrays import Floats, signed
 from kmax_gym.compiled.struct import kernel
 from kmax_gym.engine.feedback import Feedback
 from kmax_gym.instances.independent import IndependentArms
@@ -73,7 +73,7 @@ class CurvePolicy(Policy):
     def refresh(self, arm: int) -> None:
         """Bring the arm's curve up to date with its counts."""
         counts, arms, size = self.counts, self.arms, self.counts.size[arm]
-        atom = np.int64(arms.start[arm])
+        atom = signed(arms.start[arm])
         if not (self.binary and size):
             unseen_trials = counts.plays[arm] - self.cover_discount * counts.cover[arm] + self.prior_failures
             arms.value[atom], self.survival[atom], self.doubt[atom] = 1.0, 0.0, 1.0 / max(unseen_trials, 1e-9)

@@ -61,6 +61,15 @@ def test_a_file_is_known_by_its_contents(tmp_path):
     assert "0 to play" in run(out, *SMALL, "--instance", second).err
 
 
+def test_an_option_that_names_a_file_is_known_by_its_contents(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    methods = " def __init__(self, weights): pass\n def act(self, a): return a\n def update(self, info): pass\n"
+    (tmp_path / "weighted.py").write_text("class A:\n" + methods)
+    for weights, expected in (("1", "0 stored"), ("1", "0 to play"), ("2", "0 stored")):
+        (tmp_path / "w.txt").write_text(weights)
+        assert expected in run(tmp_path / "out", *SMALL, "--agents", "weighted:A(weights=w.txt)").err
+
+
 def test_an_edited_agent_does_not_add_to_its_old_results(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for size in (3, 10):

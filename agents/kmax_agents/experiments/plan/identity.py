@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import numbers
+import os
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -19,6 +20,11 @@ def describe(item: Any) -> Any:
     """Return plain JSON data that differs wherever results could."""
     if isinstance(item, np.ndarray | np.generic):
         return describe(item.tolist())
+    if isinstance(item, str | os.PathLike) and "." in str(item) and os.path.isfile(item):
+        with open(item, "rb") as file:  # an option such as a saved policy
+            return {"file": hashlib.file_digest(file, "sha256").hexdigest()[:16]}
+    if isinstance(item, os.PathLike):
+        return os.fspath(item)
     if item is None or isinstance(item, bool | str):
         return item
     if isinstance(item, numbers.Real):

@@ -53,7 +53,9 @@ def run(folder, *words):
 @contextlib.contextmanager
 def child(environment, *words, code=MAIN, **options):
     """Start the command in a process group of its own, which is killed at the end."""
-    arguments = [sys.executable, "-c", code, *map(str, words)]
+    # A shell starts background jobs with Ctrl-C ignored, and their children inherit that.
+    listen = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    arguments = [sys.executable, "-c", listen + code, *map(str, words)]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(arguments, env=environment, start_new_session=True, **pipes, **options) as process:
         try:

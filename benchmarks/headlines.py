@@ -1,5 +1,6 @@
 """Time the headline cases against their targets: python benchmarks/headlines.py"""
 
+import statistics
 import subprocess
 import sys
 import time
@@ -27,7 +28,9 @@ def _env(**keywords: Any) -> gym.Env:
 
 def _run(agent: str, **keywords: Any) -> float:
     env = _env(**keywords)
-    return sorted(timing.run_round(agent, env, {}) for _ in range(9))[4]
+    timing.run_round(agent, env, {})
+    first = timing.run_round(agent, env, {}) * env.unwrapped.problem.horizon
+    return statistics.median(timing.run_round(agent, env, {}) for _ in range(9 if first > 0.05 else 99))
 
 
 def cases() -> Iterator[tuple[str, float | None, float]]:
@@ -35,6 +38,7 @@ def cases() -> Iterator[tuple[str, float | None, float]]:
     hundred, thousand = ({"instance": RandomBinary(n).draw(n), "k": 10} for n in (100, 1000))
     five_valued = RandomCategorical(50).draw(50)
     yield "`cucb` round through `run`, D1", 1 / 30, _run("cucb")
+    yield "the same, over 10^6 rounds", 1 / 30, _run("cucb", horizon=10**6)
     yield "the same, n = 100, k = 10", 1 / 2, _run("cucb", **hundred)
     for n in (1000, 10_000, 100_000):
         yield f"the same, n = {n:,}, k = 10", None, _run("cucb", instance=RandomBinary(n).draw(n), k=10)

@@ -4,6 +4,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from numpy import ndarray  # `np.ndarray` is slow to look up in `step`
 
 from kmax_gym import checks
 from kmax_gym.engine.feedback import copy_into
@@ -89,7 +90,7 @@ class KMaxEnv(gymnasium.Env[np.ndarray, np.ndarray]):
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         step, buffer, observation, available, played, outcomes, shows_winner, shape = self._hot
-        if type(action) is np.ndarray and action.shape == shape and action.dtype.kind in "biuf":
+        if type(action) is ndarray and action.shape == shape and action.dtype.kind in "biuf":
             buffer[...] = action
         else:
             copy_into(buffer, "an action", action)

@@ -15,7 +15,7 @@ from kmax_gym.problem import Problem
 
 TRIALS, WINS, MEAN, WIDTH = range(4)
 MAX_GRID = 10_000
-_FIRST_ROOM = 4
+_FIRST_ROOM = 8
 
 
 class SupportPolicy(Policy):

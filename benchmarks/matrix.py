@@ -80,15 +80,17 @@ def measure(case: Case, n: int, k: int, interfaces: list[str], rounds: int) -> d
             cell["run"] = min(timing.run_round(case.agent, env, case.options) for _ in range(2))
             cell["memory"] = _megabytes("VmHWM") - base
             if cell["run"] * rounds < 0.1:
+                del env
                 longer = gym.make(case.env, **keywords, horizon=10 * rounds)
                 cell["time x10"] = timing.run_round(case.agent, longer, case.options) / cell["run"]
                 cell["memory x10"] = _megabytes("VmHWM") - base - cell["memory"]
         if "loop" in interfaces:
+            env = gym.make(case.env, **keywords, horizon=rounds)
             cell["loop"] = timing.loop_round(case.agent, env, case.options)
         if "cli" in interfaces and case.variant != "custom":
             cell["cli"] = _through_cli(case, keywords, rounds)
     except ValueError as error:
-        if not re.search("limit|too many", str(error)):
+        if not re.search("limit|too many|at most", str(error)):
             raise
     return cell
 

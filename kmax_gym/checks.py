@@ -105,23 +105,22 @@ def mask(name: str, values: Any, shape: tuple[int, ...] | None) -> NDArray[np.in
     array = values if small else floats(name, values if shape is None else unlabelled(name, values))
     if shape is not None and array.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, with a 0 or 1 for each arm, got shape {array.shape}")
-    bad = (array != 0) & (array != 1)
-    if bad.any():
-        raise ValueError(f"{name} must hold only 0 and 1, got {array[bad][0]}")
+    if np.count_nonzero(array) != np.count_nonzero(array == 1):
+        raise ValueError(f"{name} must hold only 0 and 1, got {array[(array != 0) & (array != 1)][0]}")
     return array.astype(np.int8, order="C")
 
 
 def arm_set(name: str, arms: Any, n: int) -> NDArray[np.uint32]:
     """Return distinct arm indices in rising order."""
-    array = np.asarray(list(arms) if np.iterable(arms) else None)
+    array = arms if type(arms) is np.ndarray else np.asarray(list(arms) if np.iterable(arms) else None)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise ValueError(f"{name} must be a list of arm indices, got {arms!r}")
-    if array.size and not 0 <= array.min() <= array.max() < n:
+    rising = np.sort(array)
+    if array.size and not 0 <= rising[0] <= rising[-1] < n:
         raise ValueError(f"{name} must be indices from 0 to {n - 1}, got {array.tolist()}")
-    distinct = np.unique(array).astype(np.uint32)
-    if len(distinct) < len(array):
+    if np.count_nonzero(rising[1:] == rising[:-1]):
         raise ValueError(f"{name} must be distinct arm indices, not a 0/1 mask, got {array.tolist()}")
-    return distinct
+    return rising.astype(np.uint32)
 
 
 def names(values: Any, n: int | None = None) -> tuple[str, ...]:

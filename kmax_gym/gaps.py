@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kmax_gym.engine.referee import referee_for
+from kmax_gym.engine.referees import referee_for
 from kmax_gym.instances.source import Source, fixed
 from kmax_gym.oracles.oracle import TOLERANCE
 from kmax_gym.problem import Problem

@@ -33,7 +33,7 @@ class CustomReward:
         if ends.shape != (2,) or not -_LARGEST <= ends[0] < ends[1] <= _LARGEST:
             raise ValueError(f"bounds must be two finite numbers (low, high), got {self.bounds!r}")
 
-    def pay(self, arms: Indices, means: Floats) -> float:
+    def pay(self, arms: np.ndarray, means: Floats) -> float:
         """Return the checked reward of `arms`. The empty set pays 0."""
         if not len(arms):
             return 0.0
@@ -51,7 +51,7 @@ class _ReorderedFunction:
     arm_at: Indices
 
     def __call__(self, slots: Any, means: Floats) -> float:
-        return self.function(np.sort(self.arm_at[slots]).astype(np.int64), means[np.argsort(self.arm_at)])
+        return self.function(np.sort(self.arm_at[slots]).astype(np.int64), _by_arm(means, self.arm_at))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -62,8 +62,16 @@ class ReorderedOracle:
     arm_at: Indices
 
     def __call__(self, means: Floats, available: Any) -> Any:
-        slot_of = np.argsort(self.arm_at)
-        return slot_of[_indices(self.oracle(means[slot_of], available[slot_of]), len(means))]
+        answer = self.oracle(_by_arm(means, self.arm_at), _by_arm(available, self.arm_at))
+        picked = np.zeros(len(means), np.bool_)
+        picked[_indices(answer, len(means))] = True
+        return picked[self.arm_at].nonzero()[0]
+
+
+def _by_arm(by_slot: np.ndarray, arm_at: Indices) -> np.ndarray:
+    by_arm = np.empty_like(by_slot)
+    by_arm[arm_at] = by_slot
+    return by_arm
 
 
 def _indices(answer: Any, n: int) -> Indices:

@@ -10,7 +10,7 @@ from kmax_gym.compiled.jit import inline
 from kmax_gym.compiled.struct import Struct, kernel
 
 # Each use derives its own key, so that equal seeds never make two uses agree.
-OUTCOMES, AVAILABILITY, REPAIR, INSTANCE, SHUFFLE, AGENT, PREDICTION = range(-8, -1)
+OUTCOMES, AVAILABILITY, REPAIR, INSTANCE, SHUFFLE, AGENT, PREDICTION, TIES = range(-8, 0)
 TICKETS = 1 << 53
 
 

@@ -283,6 +283,9 @@ class Game(Struct):
     @kernel
     def step_first(self) -> tuple[int, float, int, bool, float, float, float]:
         """Step a game of one copy, and return the status with the info's numbers in the same call."""
-        status = self.step() if self.t[0] < self.stop else NOT_RUNNING
+        return self.report_first(self.step() if self.t[0] < self.stop else NOT_RUNNING)
+
+    @kernel
+    def report_first(self, status: int) -> tuple[int, float, int, bool, float, float, float]:
         regret, total, slack = self.regret[0], self.total_regret[0], self.regret_slack[0]
         return status, self.value[0], self.winner[0], self.repaired[0], regret, total, slack

@@ -27,7 +27,7 @@ class Hooks:
         self._histories[copy] = History(n, np.random.default_rng(key), np.zeros(n, np.int64))
         self._means[copy] = means
         self._best.pop(copy, None)
-        self._prepare(copy)
+        self._prepare(copy, True)
 
     def step(self) -> int:
         """Stand in for `Game.step`."""
@@ -36,35 +36,38 @@ class Hooks:
             return NOT_RUNNING
         if fault := game.check():
             return fault
-        running = np.flatnonzero(game.t < game.stop).tolist()
-        for copy in running:
+        ending, stop = 0, game.stop
+        for copy, t in enumerate(game.t.tolist()):
+            if t >= stop:
+                continue
             game.select(copy)
-            arms = np.sort(game.arm_at[game.feedback.arms[: game.feedback.size]])
+            arms = game.arm_at.take(game.feedback.arms[: game.feedback.size]).astype(np.int64)
+            arms.sort()
             if self.reward:
                 game.custom_pay = self.reward.pay(arms, self._means[copy])
             game.play(copy)
             if self.callback:
                 self._remember(self._histories[copy], arms)
-            self._prepare(copy)
-        return int(game.ended[running].sum())
+            self._prepare(copy, t + 1 < stop)
+            ending += t + 1 == stop
+        return ending
 
     def _remember(self, history: History, arms: Any) -> None:
         played = np.zeros(history.n, np.int8)
         played[arms] = 1
-        history.plays[arms] += 1
+        history.plays += played
         history.played.append(played)
         history.values.append(self.game.feedback.value)
 
-    def _prepare(self, copy: int) -> None:
+    def _prepare(self, copy: int, running: bool) -> None:
         """Get the coming round's mask and the worth of its best set. If that fails, the episode is over."""
         game = self.game
         self._unready.add(copy)
-        running = game.t[copy] < game.stop
         if self.callback and running:
             history = self._histories[copy]
             mask = checks.mask("the callback's mask", self.callback.function(history), (game.n,))
             history.available.append(mask)
-            game.available[copy] = mask[game.arm_at]
+            game.available[copy] = mask.take(game.arm_at)
             game.next_mask(copy)
         if self.reward and running:
             game.best[copy] = self._best_worth(self.reward, copy)

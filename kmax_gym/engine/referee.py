@@ -4,17 +4,10 @@ import numpy as np
 
 from kmax_gym.compiled.arrays import Floats, Indices, Ints, Mask
 from kmax_gym.compiled.random import derive
-from kmax_gym.compiled.sorting import Sorter, sort_arms
+from kmax_gym.compiled.sorting import sort_arms
 from kmax_gym.compiled.struct import Struct, kernel, virtual
-from kmax_gym.families import BinaryRedraw, RandomBinary
 from kmax_gym.instances.arms import Arms
-from kmax_gym.instances.independent import IndependentArms, binary_arms
-from kmax_gym.instances.instance import Instance
-from kmax_gym.oracles.methods import WORK_EACH_ROUND, WORK_ONCE, build, node_limit
 from kmax_gym.oracles.oracle import Oracle
-from kmax_gym.oracles.shortlist import Shortlist
-from kmax_gym.oracles.top import Top
-from kmax_gym.problem import Problem
 
 _MEMO_BITS = 14
 
@@ -142,82 +135,3 @@ class Referee(Struct):
         overall = max(self.top_worth - worth + self.top_slack, 0.0)
         self.slack = overall if whole else min(self.round_oracle.slack, overall)
         return worth
-
-
-class BinaryReferee(Referee):
-    """Equation 3.1 costs a sort, where growing the set arm by arm would cost k squared."""
-
-    binary: IndependentArms
-    sorter: Sorter
-
-    def __init__(self, arms: IndependentArms, oracle: Oracle, volatile: bool) -> None:
-        super().__init__(arms, oracle, volatile)
-        self.binary, self.sorter = arms, Sorter(arms.n)
-
-    @kernel
-    def measure(self, chosen: Indices, size: int) -> float:
-        self.sorter.sort(chosen, size, self.binary.value)
-        worth = 0.0
-        for place in range(size - 1, -1, -1):
-            miss = self.binary.below[chosen[place]]
-            worth = (1.0 - miss) * self.binary.value[chosen[place]] + miss * worth
-        return worth
-
-
-class RedrawnReferee(BinaryReferee):
-    """Draws each episode's instance from a `RandomBinary` family without leaving compiled code."""
-
-    redraw: BinaryRedraw
-
-    def __init__(self, family: RandomBinary, problem: Problem, sibling: "RedrawnReferee | None" = None) -> None:
-        arms = binary_arms(family.n)
-        super().__init__(arms, build("dp", arms, problem.k, binary=True), problem.volatile)
-        self.redraw = BinaryRedraw(family)
-        # Episodes are too short to repay large memos, and a vector env has a referee for each copy.
-        self.sets, self.masks = Memo(family.n, 2), Memo(family.n, 2)
-        if sibling:  # copies take turns, so they can share scratch space, which then stays in the processor's cache
-            self.sorter, self.chosen, self.redraw = sibling.sorter, sibling.chosen, sibling.redraw
-            self.sets.salt = self.masks.salt = sibling.sets.salt
-
-    @kernel
-    def begin(self, key: int) -> None:
-        self.redraw.fill(key, self.binary)
-        self.find_top()
-
-
-class SumReferee(Referee):
-    """A set is worth its arms' means less their costs."""
-
-    net: Floats
-
-    def __init__(self, instance: Instance, problem: Problem) -> None:
-        oracle = Top(problem.n, problem.k, problem.at_most)
-        super().__init__(instance.law.compile(), oracle, problem.volatile)
-        self.net = oracle.score = instance.means - problem.cost_array()
-
-    @kernel
-    def measure(self, chosen: Indices, size: int) -> float:
-        sort_arms(chosen, size, self.mask)
-        worth = 0.0
-        for place in range(size):
-            worth += self.net[chosen[place]]
-        return worth
-
-
-def referee_for(instance: Instance, problem: Problem, max_nodes: int | None = None) -> Referee:
-    """Return a referee that has found its best set. `problem` is in the instance's own order."""
-    referee: Referee
-    if problem.reward != "max":
-        referee = SumReferee(instance, problem)
-    else:
-        arms, k = instance.law.compile(), problem.k
-        if instance.outcomes == "binary" and isinstance(arms, IndependentArms):
-            referee = BinaryReferee(arms, build("dp", arms, k, binary=True), problem.volatile)
-        else:
-            once = build("exact", arms, k, binary=False, work=WORK_ONCE, max_nodes=max_nodes)
-            referee = Referee(arms, once, problem.volatile)
-    referee.find_top()
-    if problem.volatile and type(referee) is Referee:
-        nodes = node_limit(referee.arms, WORK_EACH_ROUND, max_nodes)
-        referee.round_oracle = Shortlist(referee.arms, problem.k, nodes, referee.top[: referee.top_size])
-    return referee

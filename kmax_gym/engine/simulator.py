@@ -13,7 +13,8 @@ from kmax_gym.compiled.random import SHUFFLE, Stream
 from kmax_gym.engine.game import ILLEGAL, NOT_BINARY, Game
 from kmax_gym.engine.hooks import Hooks
 from kmax_gym.engine.masks import Masks
-from kmax_gym.engine.referee import RedrawnReferee, Referee, referee_for
+from kmax_gym.engine.referee import Referee
+from kmax_gym.engine.referees import RedrawnReferee, referee_for
 from kmax_gym.families import Family, RandomBinary
 from kmax_gym.instances.instance import Instance
 from kmax_gym.instances.source import Source, resolve

@@ -116,9 +116,7 @@ class KMaxEnv(gymnasium.Env[np.ndarray, np.ndarray]):
 
     def _step_with_hooks(self) -> tuple[Any, ...]:
         game = self.simulator.game
-        status = self.simulator.step() if game.t[0] < game.stop else NOT_RUNNING
-        columns = game.value, game.winner, game.repaired, game.regret, game.total_regret, game.regret_slack
-        return status, *(column.item() for column in columns)
+        return game.report_first(self.simulator.step() if game.t[0] < game.stop else NOT_RUNNING)
 
     def action_masks(self) -> np.ndarray:
         """Return the 2n flags that MaskablePPO reads: arm 0 may be off, arm 0 may be on, and so on."""

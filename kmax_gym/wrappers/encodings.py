@@ -8,7 +8,10 @@ import numpy as np
 from gymnasium import spaces
 
 from kmax_gym import checks
+from kmax_gym.compiled.random import TIES
+from kmax_gym.engine.feedback import copy_into
 from kmax_gym.problem import Problem
+from kmax_gym.wrappers.scores import ScoreDecoder
 
 MAX_SETS = 1_000_000
 MAX_MEMBERS = 20_000_000  # sets times k
@@ -79,22 +82,19 @@ class Scores(Encoding):
         super().__init__(problem)
         limit = checks.number("limit", limit, 1e-6, 1e6)
         self.space = spaces.Box(-limit, limit, (self.n,), np.float32)
+        self._decoder = ScoreDecoder(problem)
         self.seed(0)
 
     def seed(self, seed: int) -> None:
-        self._rng = np.random.default_rng(np.random.SeedSequence(seed).spawn(1)[0])
+        self._decoder.stream.start(seed, TIES)
 
     def decode(self, action: Any, available: np.ndarray) -> np.ndarray:
-        scores = checks.floats("the action", action)
-        if scores.shape != (self.n,) or np.isnan(scores).any():
+        decoder = self._decoder
+        copy_into(decoder.scores, "the action's scores", action)
+        decoder.available[...] = available
+        if not decoder.decode():
             raise ValueError(f"the action must be {self.n} scores with no NaN, got {action!r}")
-        # Clipping to the Box makes equal scores common, so a fresh random order settles them.
-        arms = self._rng.permutation(np.flatnonzero((available != 0) & ((scores > 0) | (not self.at_most))))
-        if len(arms) > 32 * self.k:  # sort only those that can make it
-            arms = arms[scores[arms] >= np.partition(scores[arms], -self.k)[-self.k]]
-        flags = np.zeros(self.n, np.int8)
-        flags[arms[np.argsort(-scores[arms], kind="stable")[: self.k]]] = 1
-        return flags
+        return decoder.action.copy()
 
 
 ENCODINGS: dict[str, type[Encoding]] = {

@@ -115,3 +115,18 @@ def test_the_envs_shortlist_never_drops_a_best_arm(kind, k):
             best.value, abs=1e-10
         )
         available = info["available"]
+
+
+def test_large_sets_of_many_valued_arms_get_their_exact_regret():
+    rng = np.random.default_rng(0)
+    values, probs = rng.integers(1, 200, (40, 3)) / 200, rng.dirichlet([1, 1, 1], 40) * 0.1
+    values[0], probs[0] = [0.1, 0.2, 0.3], [0, 0.5, 0.5]
+    env = gym.make("KMax-ValueIndex-v0", instance=Instance.categorical(values, probs), k=25, availability=0.8)
+    grid = np.arange(200) / 200
+    cdf = 1 - (probs[..., None] * (values[..., None] > grid)).sum(axis=1)
+    available = env.reset(seed=0)[1]["available"]
+    for _ in range(20):
+        best, info = solve(env.instance, 25, available), env.step(np.zeros(40))[4]
+        played = 1 - cdf[info["played"] == 1].prod(axis=0).mean()
+        assert info["regret"] == pytest.approx(best.value - played, abs=1e-10)
+        available = info["available"]

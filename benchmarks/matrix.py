@@ -8,6 +8,7 @@ Each cell is measured in a forked process of its own, on a fresh random instance
 import argparse
 import concurrent.futures
 import contextlib
+import ctypes
 import io
 import multiprocessing
 import re
@@ -61,6 +62,7 @@ def _through_cli(case: Case, keywords: dict[str, Any], rounds: int) -> float:
 def measure(case: Case, n: int, k: int, interfaces: list[str], rounds: int) -> dict[str, float]:
     """Return seconds for each interface and megabytes, or nothing where the product refuses the size."""
     keywords, cell = case.keywords(n, k, np.random.default_rng()), {}
+    ctypes.CDLL(None).malloc_trim(0)  # or freed pages of the parent's would hide what is allocated here
     Path("/proc/self/clear_refs").write_text("5")
     base = _megabytes("VmRSS")
     try:

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 MAX_ARMS = 1_000_000
 MAX_VALUES = 100_000_000  # stored outcomes in one instance: support points, table cells or grid points
+MAX_SEARCH = 10**9  # n times k, which is what picking a set for the max reward costs
+MAX_COPIES = 2**17
 MAX_HORIZON = 10**12
 MAX_SEED = 2**63 - 1
 
@@ -22,6 +24,14 @@ def whole(name: str, value: Any, low: int, high: int) -> int:
     if isinstance(value, bool) or not is_whole or not low <= int(value) <= high:
         raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, got {value!r}")
     return int(value)
+
+
+def search_size(n: int, k: int) -> None:
+    """Refuse a max reward whose oracles would run for minutes. With k = n there is nothing to pick."""
+    if k < n and n * k > MAX_SEARCH:
+        raise ValueError(
+            f"picking {k:,} of {n:,} arms for the max reward passes the limit of {MAX_SEARCH:,} on n times k"
+        )
 
 
 def seed(name: str, value: Any) -> int:
@@ -60,6 +70,8 @@ def floats(name: str, values: Any) -> NDArray[np.float64]:
     """Return `values` as a new array of floats."""
     try:
         array = np.asarray(values)
+        if array.size > MAX_VALUES:
+            raise ValueError(f"{array.size:,} of them pass the limit of {MAX_VALUES:,}")
         if array.dtype.kind == "c":
             raise TypeError("they are complex")
         if array.dtype.kind in "US" or (array.dtype == object and any(isinstance(x, str) for x in array.flat)):
@@ -101,7 +113,7 @@ def per_arm(name: str, values: NDArray[np.float64], n: int) -> NDArray[np.float6
 
 def mask(name: str, values: Any, shape: tuple[int, ...] | None) -> NDArray[np.int8]:
     """Return `values` as a new 0/1 array, of the given shape if there is one."""
-    small = isinstance(values, np.ndarray) and values.dtype.kind in "biu"
+    small = isinstance(values, np.ndarray) and values.dtype.kind in "biu" and values.size <= MAX_VALUES
     array = values if small else floats(name, values if shape is None else unlabelled(name, values))
     if shape is not None and array.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, with a 0 or 1 for each arm, got shape {array.shape}")

@@ -50,6 +50,8 @@ class Problem:
             volatile=checks.flag("volatile", self.volatile),
             reward=self._checked_reward(),
         )
+        if self.reward == "max":
+            checks.search_size(n, self.k)
         if self.costs is not None:
             if self.reward != "sum":
                 raise ValueError("costs need reward='sum'")

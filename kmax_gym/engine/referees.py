@@ -128,7 +128,7 @@ def referee_for(instance: Instance, problem: Problem, max_nodes: int | None = No
             else:
                 referee = Referee(arms, once, problem.volatile)
     referee.find_top()
-    if problem.volatile and isinstance(referee.oracle, BranchAndBound):
+    if problem.volatile and problem.k < problem.n and isinstance(referee.oracle, BranchAndBound):
         nodes = node_limit(referee.arms, WORK_EACH_ROUND, max_nodes)
         referee.round_oracle = Shortlist(referee.arms, problem.k, nodes, referee.top[: referee.top_size])
     return referee

@@ -49,7 +49,7 @@ class Simulator:
         max_nodes: int | None = None,
     ) -> None:
         self.source = source = resolve(instance)
-        checks.whole("num_envs", copies, 1, min(MAX_CELLS // source.n, 2**20))
+        checks.whole("num_envs", copies, 1, min(MAX_CELLS // source.n, checks.MAX_COPIES))
         problem = Problem(source.n, k, horizon, feedback, reward, costs, source.outcomes, at_most)
         self.process = processes.resolve(availability)
         masks = None if availability is None else self.process.compile(self.original_names, problem.horizon)

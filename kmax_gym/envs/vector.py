@@ -42,7 +42,7 @@ class KMaxVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        self.num_envs = checks.whole("num_envs", num_envs, 1, 2**20)
+        self.num_envs = checks.whole("num_envs", num_envs, 1, checks.MAX_COPIES)
         self.render_mode = render_mode and checks.choice("render_mode", render_mode, RENDER_MODES)
         modes = _MODES | {mode.value: mode for mode in AutoresetMode}
         name = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode

@@ -59,8 +59,10 @@ class BranchAndBound(Oracle):
     def solve(self, available: Mask, out: Indices) -> int:
         self.greedy.k = self.k
         size = self.greedy.solve(available, out)
-        self.arms.gather(out, size)
-        self.improve(available, out, size)
+        self.slack, self.nodes = 0.0, 0
+        if self.list_available(available, self.queue) > size:
+            self.arms.gather(out, size)
+            self.improve(available, out, size)
         return size
 
     @kernel

@@ -42,6 +42,7 @@ def solve(
     instance = fixed(instance)
     n = instance.n
     k = checks.whole("k", k, 1, n)
+    checks.search_size(n, k)
     mask = np.ones(n, np.int8) if available is None else checks.mask("available", available, (n,))
     arms, out = instance.law.compile(), np.zeros(n, np.uint32)
     binary = instance.outcomes == "binary"

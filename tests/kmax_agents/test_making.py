@@ -34,7 +34,7 @@ from kmax_gym.compiled.struct import kernel
         ("cv-ucb", {"outcomes": "finite"}, "sdcb"),
         ("cv-ucb", {"reward": "sum", "oracle": "dp"}, "unknown oracle"),
         ("cv-ucb", {"reward": "sum", "eps": 0.1}, "eps"),
-        ("set-ucb", {"n": 10**6, "k": 500_000}, "too many"),
+        ("set-ucb", {"n": 10**6, "k": 500_000, "feedback": "full-bandit", "reward": "sum"}, "too many"),
         ("dart", {"volatile": True}, "unavailable"),
         ("dart", {"constants": "mine"}, "unknown constants"),
         ("dart", {"planned_horizon": 0}, "planned_horizon"),

@@ -99,7 +99,7 @@ def test_gaps_equal_brute_force(kind, volatile, at_most, paid):
 @pytest.mark.parametrize(("n", "k", "volatile"), [(100, 10, False), (21, 2, True), (100_000, 99_999, False)])
 def test_gaps_refuse_too_many_sets(n, k, volatile):
     with pytest.raises(ValueError, match="gaps"):
-        gaps({"family": "binary", "n": n, "seed": 0}, k, volatile=volatile)
+        gaps({"family": "binary", "n": n, "seed": 0}, k, volatile=volatile, reward="sum")
 
 
 def test_equal_arms_have_no_gap():

@@ -74,7 +74,8 @@ def test_discrete_masks_allow_exactly_the_legal_sets(k, at_most):
 
 def test_too_many_sets_are_refused_without_counting_them():
     assert count_sets(Problem(1000, 999)) == 1000
-    assert count_sets(Problem(10**6, 500_000)) == count_sets(Problem(10**6, 10**6, at_most=True)) == MAX_SETS + 1
+    assert count_sets(Problem(10**6, 500_000, feedback="full-bandit", reward="sum")) == MAX_SETS + 1
+    assert count_sets(Problem(10**6, 10**6, at_most=True)) == MAX_SETS + 1
     with pytest.raises(ValueError, match="too many sets"):
         wrappers.DiscreteAction(gym.make("KMax-ValueIndex-v0", instance={"family": "binary", "n": 1000}, k=10))
 

@@ -55,7 +55,7 @@ class SupportPolicy(Policy):
 
     @kernel
     def _rounded(self, x: float) -> float:
-        return max(math.ceil(x * self.grid - 1e-9), x > 0.0) / self.grid if self.grid else x
+        return max(math.ceil(x * self.grid - 1e-9), int(x > 0.0)) / self.grid if self.grid else x
 
     @kernel
     def atom_of(self, arm: int, x: float) -> int:

@@ -44,6 +44,11 @@ class Feedback(Struct):
         self.shows_outcomes = problem.feedback == "semi-bandit"
         self.winner = -1
 
+    @kernel
+    def _revealed(self, place: int) -> float:
+        """Return the outcome of `arms[place]` if the feedback shows it, and otherwise 0."""
+        return self.outcomes[place] if self.shows_outcomes else self.value * (self.arms[place] == self.winner)
+
 
 class FeedbackReader(Feedback):
     """Feedback that is read from an info mapping, and refused if no round could have given it."""

@@ -259,9 +259,9 @@ class Game(Struct):
         for place in range(feedback.size):
             slot = shown[1 + place] = feedback.arms[place]
             row[n + slot], played[slot] = 1.0, 1
-            row[2 * n + slot] = feedback.value * (slot == feedback.winner)
+            row[2 * n + slot] = feedback._revealed(place)
             if feedback.shows_outcomes:
-                row[2 * n + slot] = self.outcomes[copy, slot] = feedback.outcomes[place]
+                self.outcomes[copy, slot] = feedback.outcomes[place]
         row[3 * n] = self.value[copy] = feedback.value
         self.winner[copy], self.ended[copy] = feedback.winner, self.t[copy] >= self.stop
 

@@ -47,11 +47,7 @@ class Statistics(Struct):
         n, sums, row = self.n, self.sums[copy], out[copy, self.offset :]
         reward = min(max((feedback.value - self.low) / (self.high - self.low), 0.0), 1.0)
         for place in range(feedback.size):
-            arm, seen = feedback.arms[place], reward
-            if feedback.shows_outcomes:
-                seen = feedback.outcomes[place]
-            elif feedback.shows_winner:
-                seen = feedback.value * (arm == feedback.winner)
+            arm, seen = feedback.arms[place], feedback._revealed(place) if feedback.shows_winner else reward
             sums[4 * arm] += 1.0
             sums[4 * arm + 1] += reward
             sums[4 * arm + 2] += seen > 0.0

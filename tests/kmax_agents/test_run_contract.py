@@ -104,3 +104,20 @@ def test_an_agent_stays_sound_if_ctrl_c_lands_before_its_arrays_grow(monkeypatch
         with contextlib.suppress(KeyboardInterrupt):
             agent.update({"played": [1, 0], "winner": 0, "value": value})
     assert agent.estimates()["value"].tolist() == [1, *values, 1]
+
+
+def test_shares_and_approximation_regret_by_hand():
+    class Alternating:
+        rounds = 0
+
+        def act(self, available):
+            self.rounds += 1
+            return np.eye(2)[int(self.rounds % 4 == 0)]
+
+        def update(self, info):
+            pass
+
+    env = gym.make("KMax-ValueIndex-v0", instance={"p": [0.8, 0.2], "v": [1, 1]}, k=1, horizon=100)
+    result = kmax_agents.run(Alternating, env, seed=0)
+    assert (result.optimal_share, result.regret) == pytest.approx((0.75, 25 * 0.6))
+    assert result.approximation_regret(0.9, 0.5) == pytest.approx(0.45 * 80 - (75 * 0.8 + 25 * 0.2))

@@ -7,7 +7,6 @@ import numpy as np
 
 from kmax_agents.core.policy import Policy
 from kmax_agents.core.registry import BINARY, VALUE_INDEX, agent
-from kmax_agents.parts.binary import second_value
 from kmax_agents.parts.oracles import agent_oracle
 from kmax_gym import checks
 from kmax_gym.compiled.arrays import Flags, Floats, Indices, Mask
@@ -87,7 +86,11 @@ class Cucb(Policy):
 
     @kernel
     def contradicted(self, feedback: Feedback) -> int:
-        return second_value(feedback, self.known, self.arms.value)
+        for place in range(feedback.size):
+            arm, x = feedback.arms[place], feedback._revealed(place)
+            if x > 0.0 and self.known[arm] and x != self.arms.value[arm]:
+                return arm
+        return -1
 
     def estimates(self) -> dict[str, Any]:
         counts = {"trials": self.trials.astype(int), "wins": self.wins.astype(int)}

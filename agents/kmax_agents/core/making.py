@@ -71,7 +71,7 @@ def build(
     given = {"seed": seed, **options} if "seed" in parameters else options
     made = checks.call(recipe.name, recipe.build, given, *[problem] * takes_problem)
     if not isinstance(made, Policy):
-        if not (hasattr(made, "drive") or (hasattr(made, "act") and hasattr(made, "update"))):
+        if not (hasattr(made, "act") and hasattr(made, "update")):
             raise ValueError(f"the agent {recipe.name!r} needs the methods act(available) and update(info)")
         return made
     agent = Agent(recipe.name, options, problem, made, seed)

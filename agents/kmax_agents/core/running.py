@@ -30,14 +30,11 @@ def run(agent: Any, env: Any, seed: int | None = None, *, progress: Progress | N
 
 
 class Runner:
-    """Plays one agent in one env seed after seed, and builds as little as it can for each.
-
-    An agent that has `drive(env, observation, info, rounds, progress)` steps the freshly reset env itself.
-    """
+    """Plays one agent in one env seed after seed, and builds as little as it can for each."""
 
     def __init__(self, agent: Any, env: Any, options: Mapping[str, Any] | None = None) -> None:
         self.env, self.simulator, self.options = env, simulator_of(env), dict(options or {})
-        self._ready_made = not isinstance(agent, type) and (hasattr(agent, "act") or hasattr(agent, "drive"))
+        self._ready_made = not isinstance(agent, type) and hasattr(agent, "act")
         self._agent: Any = agent if self._ready_made else None
         self._problem = problem_of(env)
         self._built_for: Any = None
@@ -119,8 +116,6 @@ class Runner:
                 started = time.perf_counter()  # drawing a family's arms can take longer than the episode
                 agent.catch_up()
                 loop.play(rounds, progress)
-            elif hasattr(agent, "drive"):
-                agent.drive(self.env, *self.env.reset(seed=seed), rounds, progress)
             else:
                 self._play_plainly(agent, seed, progress)
         finally:

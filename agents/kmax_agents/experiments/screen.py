@@ -34,7 +34,7 @@ def waiting() -> Iterator[None]:
 @contextlib.contextmanager
 def progress_bar(runs: int) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with the runs played so far. A log or a notebook gets a line now and then."""
-    console = Console(stderr=True, force_jupyter=False)
+    console = Console(stderr=True, force_jupyter=False, force_terminal=sys.stderr.isatty())  # Jupyter sets FORCE_COLOR
     columns = BarColumn(), MofNCompleteColumn(), TextColumn("runs, {task.percentage:.0f}%"), TimeRemainingColumn()
     bar = Progress(*columns, console=console, transient=True, auto_refresh=False, redirect_stdout=False)
     task, due = bar.add_task("", total=runs), time.monotonic() + (0.3 if console.is_terminal else 2 * _QUIET_SECONDS)

@@ -96,8 +96,7 @@ class CurvePolicy(Policy):
     @kernel
     def contradicted(self, feedback: Feedback) -> int:
         for place in range(feedback.size if self.binary else 0):
-            arm = feedback.arms[place]
-            x = feedback.outcomes[place] if feedback.shows_outcomes else feedback.value * (arm == feedback.winner)
+            arm, x = feedback.arms[place], feedback._revealed(place)
             if x > 0.0 and self.counts.size[arm] and x != self.counts.value[arm, 0]:
                 return arm
         return -1

@@ -11,6 +11,7 @@ import torch
 from typer.testing import CliRunner
 
 import kmax_agents
+from archives import SAMPLES, edited
 from kmax_agents.experiments.cli import app
 from kmax_agents.sb3 import Frozen
 from kmax_agents.sb3.meta import training
@@ -163,3 +164,11 @@ def test_run_puts_learners_and_bandits_on_one_plot_with_any_number_of_workers(tm
     assert table.repaired_share["trpo"] > table.repaired_share["ppo"] == 0
     assert (table.seconds_mean > 0).all()
     assert list((tmp_path / "figures").glob("regret*"))
+
+
+def test_the_version_1_sample_still_plays_well_and_a_newer_format_is_refused(tmp_path):
+    sample = SAMPLES / "policy-v1.npz"
+    results = kmax_agents.compare([(Frozen, {"policy": str(sample)})], horizon=100, seeds=50, workers=1)
+    assert results.table.regret_mean[0] < 9  # uniform play: 26.5
+    with pytest.raises(ValueError, match="upgrade"):
+        Pretrained.load(edited(sample, tmp_path / "newer.npz", {"version": 2}))

@@ -29,13 +29,13 @@ def benchmark(
     from kmax_agents.experiments.plan.config import find_modules_in, seeds_from
     from kmax_agents.experiments.plan.entrants import entrants
     from kmax_agents.experiments.screen import say, waiting
-    from kmax_agents.experiments.session import session
+    from kmax_agents.experiments.storing import stored_results
 
     folder = out or Path("results", "benchmark")
     find_modules_in(Path())
     with waiting():
         suite = Benchmark(seeds_from(seeds, first_seed), split(families), split(feedback), entrants(agents), deep_rl)
-    with session(suite.experiment, folder, workers, scheduler) as results:
+    with stored_results(suite.experiment, folder, workers, scheduler) as results:
         board = suite.leaderboard(results)
         page = ["# Leaderboard\n", *(tables.markdown_text(line) + "\n" for line in notes(board))]
         for heading, table in sections(board):

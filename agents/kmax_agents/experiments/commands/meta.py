@@ -45,7 +45,7 @@ def meta(
     from kmax_agents.experiments.plan.experiment import Experiment
     from kmax_agents.experiments.play.dispatch import worker_count
     from kmax_agents.experiments.screen import say, waiting
-    from kmax_agents.experiments.session import session
+    from kmax_agents.experiments.storing import stored_results
     from kmax_agents.sb3.meta.frozen import Frozen, Pretrained
 
     folder, experiment, cores = out or Path("results", "meta"), Experiment(seeds, "Meta-RL"), worker_count(workers)
@@ -60,7 +60,7 @@ def meta(
     trained = Pretrained.load(policy) if policy else _trained(settings[0], steps, seed, folder)
     for setting in settings:
         experiment.add(setting, [entrant((Frozen, {"policy": trained}), _LABEL)])
-    with session(experiment, folder, cores, None) as results:
+    with stored_results(experiment, folder, cores, None) as results:
         tables.print_summary(results)
         cost = trained.cost
         print(

@@ -15,12 +15,12 @@ def reproduce(out: Out = None, seeds: Seeds = 20, workers: Workers = None) -> No
     from kmax_agents.experiments.output import figures, tables
     from kmax_agents.experiments.papers import Reproduction
     from kmax_agents.experiments.screen import say, waiting
-    from kmax_agents.experiments.session import session
+    from kmax_agents.experiments.storing import stored_results
 
     folder = out or Path("results", "reproduce")
     with waiting():
         papers = Reproduction(seeds)
-    with session(papers.experiment, folder, workers, None, isolate=False) as results:
+    with stored_results(papers.experiment, folder, workers, None, isolate=False) as results:
         print(tables.plain(papers.table(results)))
         print(f"\nRegret is the mean of {seeds:,} seeds ± half its 95% interval. Arms are shuffled for each seed.")
         print("Figures 1 and 2 are the k-MAX paper's, with the greedy oracle. The volatile experiments are ours.")

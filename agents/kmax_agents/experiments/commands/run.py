@@ -53,7 +53,7 @@ def run(
     from kmax_agents.experiments.output.tables import print_summary
     from kmax_agents.experiments.plan.config import experiment_from, read_toml
     from kmax_agents.experiments.screen import say, waiting
-    from kmax_agents.experiments.session import session
+    from kmax_agents.experiments.storing import stored_results
 
     config = read_toml(file) if file else {}
     swept = {"env": env, "instance": instance, "k": k, "horizon": horizon, "availability": availability}
@@ -76,7 +76,7 @@ def run(
     for line in experiment.skipped[:10]:
         say(f"Skipping {line}")
     folder = out or Path("results", file.stem if file else "run")
-    with session(experiment, folder, workers, scheduler) as results:
+    with stored_results(experiment, folder, workers, scheduler) as results:
         print_summary(results)
         if not no_figures:
             from kmax_agents.experiments.output import figures

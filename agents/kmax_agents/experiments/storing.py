@@ -19,7 +19,7 @@ from kmax_agents.experiments.screen import progress_bar, say
 
 
 @contextlib.contextmanager
-def session(
+def stored_results(
     experiment: Experiment, folder: Path, workers: int | None, scheduler: str | None, isolate: bool = True
 ) -> Iterator[Results]:
     """Yield the results that `experiment` asks for, with the folder still locked. Failed runs raise afterwards."""

@@ -11,6 +11,7 @@ from kmax_gym.engine.referees import referee_for
 from kmax_gym.instances.source import Source, fixed
 from kmax_gym.oracles.oracle import TOLERANCE
 from kmax_gym.problem import Problem
+from kmax_gym.sets import count_up_to, legal_sizes
 
 MAX_SETS = 2**20
 MAX_MEMBERS = 2**25  # of all the sets together
@@ -45,8 +46,8 @@ def gaps(
     n, k = problem.n, problem.k
     if volatile and n > MAX_VOLATILE_ARMS:
         raise ValueError(f"gaps over all sets of available arms need at most {MAX_VOLATILE_ARMS} arms, got {n}")
-    sizes = range(k + 1) if at_most else [k]
-    if any(min(size, n - size) > 20 for size in sizes) or sum(math.comb(n, size) for size in sizes) > MAX_SETS:
+    sizes = legal_sizes(problem)
+    if count_up_to(MAX_SETS, n, sizes) > MAX_SETS:
         raise ValueError(f"gaps need every set, and {n:,} arms with k = {k} make more than {MAX_SETS:,}")
     if math.comb(n, k) * k > MAX_MEMBERS:
         raise ValueError(f"gaps need every set, and those of {k:,} in {n:,} arms hold more than {MAX_MEMBERS:,} arms")

@@ -18,8 +18,10 @@ from kmax_gym.engine.referees import RedrawnReferee, referee_for
 from kmax_gym.families import Family, RandomBinary
 from kmax_gym.instances.instance import Instance
 from kmax_gym.instances.source import Source, resolve
+from kmax_gym.oracles.methods import MAX_NODES
 from kmax_gym.problem import EVALUATION_KEYS, FEEDBACK_KEYS, FeedbackKind, Problem
 from kmax_gym.rewards import CustomReward
+from kmax_gym.sets import arm_masks
 
 MAX_CELLS = 100_000_000  # copies times arms
 
@@ -57,7 +59,7 @@ class Simulator:
         self.meta = checks.flag("meta", meta)
         self.info_keys = FEEDBACK_KEYS[feedback] + EVALUATION_KEYS
         self.episodes = 0
-        self._max_nodes = None if max_nodes is None else checks.whole("max_nodes", max_nodes, 1, 10**9)
+        self._max_nodes = None if max_nodes is None else checks.whole("max_nodes", max_nodes, 1, MAX_NODES)
         self._drawn: dict[int, Instance] = {}
         self.draws_in_python = isinstance(source, Family) and not (
             type(source) is RandomBinary and problem.reward == "max"
@@ -169,14 +171,8 @@ class Simulator:
         return gymnasium.spaces.Box(low, high), gymnasium.spaces.MultiBinary(n)
 
     def action_masks(self) -> np.ndarray:
-        """Return (copies, 2n) flags: arm 0 may be off, arm 0 may be on, arm 1 may be off, and so on."""
-        game = self.game
-        masks = np.ones((len(game.t), 2 * game.n), np.bool_)
-        masks[:, 1::2] = game.available
-        if not game.at_most:
-            forced = game.available.sum(axis=1) <= game.k
-            masks[forced, 0::2] = game.available[forced] == 0
-        return masks
+        """Return each copy's `arm_masks`."""
+        return arm_masks(self.game.available, self.game.k, self.game.at_most)
 
 
 def episode_key(rng: np.random.Generator) -> int:

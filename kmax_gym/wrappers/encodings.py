@@ -1,7 +1,6 @@
 """Ways to write a set of arms as an action. They need no env, so the wrappers and the learners share them."""
 
 import itertools
-import math
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from kmax_gym import checks
 from kmax_gym.compiled.random import TIES
 from kmax_gym.engine.feedback import copy_into
 from kmax_gym.problem import Problem
+from kmax_gym.sets import arm_masks, count_up_to, legal_sizes
 from kmax_gym.wrappers.scores import ScoreDecoder
 
 MAX_SETS = 1_000_000
@@ -35,8 +35,7 @@ class Encoding:
 
     def masks(self, available: np.ndarray) -> np.ndarray:
         """Return the flags that MaskablePPO reads."""
-        all_needed = not self.at_most and np.count_nonzero(available) <= self.k
-        return np.column_stack([(available == 0) | (not all_needed), available != 0]).ravel()
+        return arm_masks(available, self.k, self.at_most)
 
 
 class Pairs(Encoding):
@@ -58,7 +57,7 @@ class Sets(Encoding):
                 f"{self.k} of {self.n:,} arms make too many sets for a Discrete action (the limits are {MAX_SETS:,} "
                 f"sets and {MAX_MEMBERS:,} arms in all of them): use the top k of a Box"
             )
-        sets = (arms for size in _sizes(problem) for arms in itertools.combinations(range(self.n), size))
+        sets = (arms for size in legal_sizes(problem) for arms in itertools.combinations(range(self.n), size))
         padded = (arms + (self.n,) * (self.k - len(arms)) for arms in sets)
         self.members: np.ndarray = np.fromiter(padded, np.dtype((np.int32, (self.k,))), count)
         self.space = spaces.Discrete(count)
@@ -105,15 +104,6 @@ ENCODINGS: dict[str, type[Encoding]] = {
 }
 
 
-def _sizes(problem: Problem) -> range:
-    return range(0 if problem.at_most else problem.k, problem.k + 1)
-
-
 def count_sets(problem: Problem) -> int:
     """Return the number of legal sets, or `MAX_SETS + 1` if there are more."""
-    count = 0
-    for size in _sizes(problem):
-        count += math.comb(problem.n, min(size, problem.n - size, MAX_SETS.bit_length()))
-        if count > MAX_SETS:
-            return MAX_SETS + 1
-    return count
+    return count_up_to(MAX_SETS, problem.n, legal_sizes(problem))

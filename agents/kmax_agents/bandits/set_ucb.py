@@ -14,6 +14,7 @@ from kmax_gym.compiled.arrays import Floats, IndexRows, Indices, Mask
 from kmax_gym.compiled.struct import kernel
 from kmax_gym.engine.feedback import Feedback
 from kmax_gym.problem import Problem
+from kmax_gym.sets import count_up_to
 
 MAX_SETS = 200_000
 MAX_MEMBERS = 10_000_000
@@ -21,7 +22,7 @@ MAX_MEMBERS = 10_000_000
 
 def _objection(problem: Problem) -> str | None:
     n, k = problem.n, problem.k
-    if min(k, n - k) > 20 or math.comb(n, k) > min(MAX_SETS, MAX_MEMBERS // k):
+    if count_up_to(MAX_SETS, n, [k]) > min(MAX_SETS, MAX_MEMBERS // k):
         return f"keeps a mean for every set, and {n:,} arms with k = {k} make too many (the limit is {MAX_SETS:,})"
     return needs_full_sets(problem) or needs_bounds(problem)
 

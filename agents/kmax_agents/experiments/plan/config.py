@@ -1,6 +1,5 @@
 """Turns a TOML file, or the same keys from the command line, into an experiment."""
 
-import inspect
 import sys
 import tomllib
 from collections.abc import Mapping
@@ -112,7 +111,7 @@ def _agents(specs: Any) -> list[Entrant]:
 def _check_options(name: Any, options: Mapping[str, Any]) -> None:
     """Refuse an unknown key here, where a misspelt `label` or `sweep` can be told from an option."""
     recipe = recipe_for(entrant(name).agent)
-    parameters = inspect.signature(recipe.build).parameters
+    parameters = checks.parameters_of(recipe.build)
     if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
         known = [key for key in parameters if key != "problem"]
         for key in options:

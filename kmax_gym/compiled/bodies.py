@@ -13,7 +13,9 @@ from numba.core import cgutils, compiler, errors
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 
-from kmax_gym.compiled.bounds import CheckedCompiler, place
+from kmax_gym.compiled.bounds import place
+from kmax_gym.compiled.pipelines import CheckedCompiler, DirectCompiler
+from kmax_gym.compiled.signatures import typing_context
 
 # Kernels never allocate, so they run without numba's reference counting, which would cost more than a round.
 _OPTIONS = {"nopython": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -94,9 +96,9 @@ def _translate(function: Callable[..., Any], args: tuple[Any, ...], result: Any,
     options = _OPTIONS | {"no_cpython_wrapper": True, "boundscheck": checked, "forceinline": inlined}
     flags = cpu_target.options.parse_as_flags(compiler.Flags(), options)
     flags.no_compile = True
-    contexts = cpu_target.typing_context, cpu_target.target_context
+    contexts = cpu_target.typing_context if checked else typing_context(), cpu_target.target_context
     library = Unlinked(contexts[1].codegen(), function.__qualname__)
-    pipeline = CheckedCompiler if checked else compiler.Compiler
+    pipeline = CheckedCompiler if checked else DirectCompiler
     try:
         record = compiler.compile_extra(*contexts, function, args, result, flags, {}, library, pipeline)
     except (errors.NumbaError, errors.UnsupportedBytecodeError) as error:

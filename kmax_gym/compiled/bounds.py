@@ -6,8 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import types
-from numba.core import cgutils, compiler, ir, lowering, typed_passes
-from numba.core.compiler_machinery import register_pass
+from numba.core import cgutils, ir, lowering
 from numba.core.ir_utils import get_definition, guard
 
 from kmax_gym.compiled.sources import in_project
@@ -29,7 +28,7 @@ def place(function: Callable[..., Any], line: int) -> str:
     return f"{function.__qualname__} ({os.path.basename(path)}, line {line}{text and f': `{text}`'})"
 
 
-class _CheckedLower(lowering.Lower):
+class CheckedLower(lowering.Lower):
     """Emits a test before each instruction that could reach outside an array or through an unassigned field.
 
     Users' code is held to three more rules. Only a constant index may count from the end, an int field takes no
@@ -122,20 +121,3 @@ class _CheckedLower(lowering.Lower):
 
     def _definition(self, variable: Any) -> Any:
         return guard(get_definition, self.func_ir, variable)
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _CheckedLowering(typed_passes.NativeLowering):
-    _name = "kmax_gym_checked_lowering"
-    lowering_class = _CheckedLower
-
-
-class CheckedCompiler(compiler.CompilerBase):
-    """numba's own passes, with the checks added as the code is emitted."""
-
-    def define_pipelines(self) -> list[Any]:
-        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        swap = {typed_passes.NativeLowering: _CheckedLowering}
-        pipeline.passes = [(swap.get(step, step), description) for step, description in pipeline.passes]
-        pipeline.finalize()
-        return [pipeline]

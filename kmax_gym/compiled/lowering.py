@@ -4,8 +4,10 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AttributeTemplate, ConcreteTemplate, infer_getattr
@@ -81,13 +83,17 @@ def _get(context: Any, builder: Any, kind: StructType, pointer: Any, name: str) 
     if not isinstance(held, types.Array):
         return _load_fixed(builder, pointer, word, context.get_value_type(held))
     item = context.get_data_type(held.dtype)
-    size = _WORD(context.get_abi_sizeof(item))
+    size = _WORD(np.dtype(held.dtype.name).itemsize)
     shape = [_load_fixed(builder, pointer, word + 1 + axis, _WORD) for axis in range(held.ndim)]
     strides = [size] if held.ndim == 1 else [builder.mul(size, shape[1]), size]
-    array = context.make_array(held)(context, builder)
+    count = shape[0] if held.ndim == 1 else builder.mul(*shape)
     data = _load_fixed(builder, pointer, word, item.as_pointer())
-    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None)
-    return array._getvalue()
+    members = {"nitems": count, "itemsize": size, "data": data}
+    members |= {"shape": cgutils.pack_array(builder, shape), "strides": cgutils.pack_array(builder, strides)}
+    array, model = context.get_constant_null(held), context.data_model_manager[held]
+    for member, value in members.items():
+        array = model.set(builder, array, value, member)
+    return array
 
 
 @lower_setattr_generic(StructType)

@@ -27,7 +27,7 @@ from kmax_gym.compiled.fingerprint import Fingerprint
 from kmax_gym.compiled.sources import local_sources
 from kmax_gym.compiled.waiting import compiling
 
-_COMPILER = [f"{__package__}.{name}" for name in ("machine", "bodies", "bounds", "fingerprint", "jit", "lowering")]
+_COMPILER = ["machine", "bodies", "bounds", "direct", "fingerprint", "jit", "lowering", "pipelines", "signatures"]
 _SETTINGS = ("OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "USING_SVML", "DEBUGINFO_DEFAULT")
 _GLOBAL_GENERATORS = {"numba_get_np_random_state", "numba_get_py_random_state"}
 
@@ -77,7 +77,8 @@ def runnable(kernel: Any, checked: bool) -> Runnable:
 @functools.cache
 def _platform() -> str:
     """Hash the processor, the libraries and the modules that turn a kernel into code."""
-    ours = [local_sources(name, name.__ne__).get(name) for name in _COMPILER]
+    modules = [f"{__package__}.{name}" for name in _COMPILER]
+    ours = [local_sources(name, name.__ne__).get(name) for name in modules]
     versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
     settings = [repr(getattr(config, name, None)) for name in _SETTINGS]
     facts = [source and source.digest for source in ours], versions, settings, _codegen().magic_tuple()
@@ -89,7 +90,14 @@ def _codegen() -> Any:
 
 
 class _Optimiser(JITCPUCodegen):
-    """Most loops here run over k arms, where vector gathers cost more than they save."""
+    """Most loops here run over k arms, where gathers and unrolling save no time, and take long to compile."""
+
+    def optimise(self, module: Any) -> None:
+        tuning = llvm.create_pipeline_tuning_options(min(int(config.OPT), 2))
+        tuning.loop_vectorization, tuning.slp_vectorization = bool(config.LOOP_VECTORIZE), bool(config.SLP_VECTORIZE)
+        tuning.loop_unrolling = tuning.loop_interleaving = False
+        builder = llvm.create_pass_builder(self._tm, tuning)
+        builder.getModulePassManager().run(module, builder)
 
     def _customize_tm_features(self) -> str:
         features = super()._customize_tm_features()
@@ -120,10 +128,10 @@ def _generate(kernel: Any, checked: bool, symbol: str) -> tuple[_Code, bool]:
             value.linkage = llvm.Linkage.internal
     if any(function.name in _GLOBAL_GENERATORS for function in module.functions):
         raise bodies.KernelError(f"cannot compile {kernel.method.__qualname__}: {UNSEEDED}")
+    module.get_function(symbol).add_function_attribute("noinline")  # or the entry would hold a second copy
     portable = not any(value.name.startswith("numba.dynamic.globals") for value in module.global_variables)
     constants = _rename_environments(module, description.env_name, symbol)
-    passes, builder = _codegen()._module_pass_manager()
-    passes.run(module, builder)
+    _optimiser().optimise(module)
     needs = [value.name for value in [*module.functions, *module.global_variables] if value.is_declaration]
     needs = [name for name in needs if not name.startswith("llvm.")]
     return _Code(_optimiser()._tm.emit_object(module), needs, constants), portable

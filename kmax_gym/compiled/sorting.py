@@ -55,6 +55,12 @@ class Sorter(Struct):
         self.spare = np.zeros(n, np.uint32)
 
     @kernel
+    def prefer(self, priority: Indices) -> None:
+        """Of arms with equal keys, put first the one that comes first in `priority`."""
+        for place in range(len(priority)):
+            self.rank[priority[place]] = place
+
+    @kernel
     def sort(self, arms: Indices, size: int, key: Floats) -> None:
         if size <= _TINY:
             self._sort_by_counting(arms, size, key)

@@ -7,6 +7,7 @@ from kmax_gym.compiled.arrays import Floats, Indices, Ints, Mask
 from kmax_gym.compiled.sorting import Sorter, keep_largest
 from kmax_gym.compiled.struct import kernel
 from kmax_gym.oracles.greedy import Greedy
+from kmax_gym.oracles.linear import LinearBound
 from kmax_gym.oracles.oracle import TOLERANCE, Oracle
 
 
@@ -23,6 +24,7 @@ class BranchAndBound(Oracle):
 
     arms: Arms
     greedy: Greedy
+    bound: LinearBound
     sorter: Sorter
     max_nodes: int
     nodes: int
@@ -44,7 +46,8 @@ class BranchAndBound(Oracle):
         super().__init__(n, k)
         self.arms, self.greedy, self.sorter, self.max_nodes = arms, Greedy(arms, k), Sorter(n), max_nodes
         self.greedy.priority = self.priority
-        self.score, self.running = np.zeros((2, n + 1))
+        self.bound, self.running = LinearBound(n), np.zeros(n + 1)
+        self.score = self.bound.score
         self.queue, self.path = np.zeros((2, n), np.uint32)
         self.next, self.end, self.offset = np.zeros((3, k), np.int64)
         self.linear, self.heap = np.zeros((2, k))
@@ -52,48 +55,28 @@ class BranchAndBound(Oracle):
 
     @kernel
     def restart(self) -> None:
-        for place in range(len(self.priority)):
-            self.sorter.rank[self.priority[place]] = place
+        self.sorter.prefer(self.priority)
 
     @kernel
     def solve(self, available: Mask, out: Indices) -> int:
-        self.greedy.k = self.k
-        size = self.greedy.solve(available, out)
-        self.slack, self.nodes = 0.0, 0
-        if self.list_available(available, self.queue) > size:
-            self.arms.gather(out, size)
-            self.improve(available, out, size)
+        self.greedy.k, self.slack, self.nodes = self.k, 0.0, 0
+        size, count = self.greedy.solve(available, out), self.list_available(available, self.queue)
+        if count > size:
+            best = self.arms.gather(out, size)
+            self.bound.base = self.arms.tangent(out, size, available, self.score)
+            self.improve(count, out, best)
         return size
 
     @kernel
-    def improve(self, available: Mask, out: Indices, size: int) -> None:
-        """Replace the set in `out`, which is the one now pushed, with a best one."""
-        self.count, self.slack, self.nodes = self.list_available(available, self.queue), 0.0, 0
-        if self.count <= size:
-            return
-        self.best, self.linear[0] = self.arms.expected, self.arms.tangent(out, size, available, self.score)
-        if self._drop_hopeless():
+    def improve(self, count: int, out: Indices, best: float) -> None:
+        """If the first `count` arms of `queue`, which `bound` fits, can pass `best`, write their best set to `out`."""
+        self.best, self.linear[0], self.slack, self.nodes = best, self.bound.base, 0.0, 0
+        self.count = self.bound.narrow(self.queue[:count], self.k, best)
+        if self.count:
             self.sorter.sort(self.queue, self.count, self.score)
             for place in range(self.count):
                 self.running[place + 1] = self.running[place] + self.score[self.queue[place]]
             self._search(out)
-
-    @kernel
-    def _drop_hopeless(self) -> bool:
-        """Keep in the queue the arms that the linear bound lets into a better set. Return whether there is one."""
-        heap, margin, kept = self.heap, self.linear[0] - self.best - TOLERANCE, 0
-        for slot in range(self.k):
-            heap[slot] = 0.0
-        for place in range(self.count):
-            if self.score[self.queue[place]] > heap[0]:
-                keep_largest(heap, self.k, self.score[self.queue[place]])
-        for slot in range(self.k):
-            margin += heap[slot]
-        for place in range(self.count):
-            arm = self.queue[kept] = self.queue[place]
-            kept += self.score[arm] >= heap[0] - margin
-        self.count = kept
-        return margin > 0.0
 
     @kernel
     def _search(self, out: Indices) -> None:

@@ -43,8 +43,7 @@ class RunnerUpSearch(Oracle):
 
     @kernel
     def restart(self) -> None:
-        for place in range(len(self.priority)):
-            self.sorter.rank[self.priority[place]] = place
+        self.sorter.prefer(self.priority)
 
     @kernel
     def solve(self, available: Mask, out: Indices) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from kmax_gym.arms.base import Arms
 from kmax_gym.arms.independent import IndependentArms
 from kmax_gym.arms.instance import Instance
-from kmax_gym.arms.replay import ReplayArms
+from kmax_gym.arms.rows import ReplayArms
 from kmax_gym.compiled.arrays import Flags, Floats, Indices, Mask
 from kmax_gym.compiled.sorting import Sorter
 from kmax_gym.compiled.struct import kernel

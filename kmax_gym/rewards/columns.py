@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmax_gym.arms.replay import ReplayArms
+from kmax_gym.arms.rows import ReplayArms
 from kmax_gym.compiled.arrays import Floats, Indices
 from kmax_gym.compiled.struct import kernel
 from kmax_gym.rewards.objectives import Formula, OnTable

@@ -8,7 +8,7 @@ from kmax_gym import checks
 from kmax_gym.arms.base import Arms
 from kmax_gym.arms.independent import IndependentArms
 from kmax_gym.arms.instance import Instance
-from kmax_gym.arms.replay import ReplayArms
+from kmax_gym.arms.rows import ReplayArms
 from kmax_gym.compiled.arrays import Indices
 from kmax_gym.compiled.sorting import sort_arms
 from kmax_gym.compiled.struct import kernel

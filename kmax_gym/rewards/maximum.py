@@ -1,7 +1,6 @@
 """The max reward of the k-MAX paper."""
 
 import dataclasses
-import math
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from kmax_gym import checks
 from kmax_gym.arms.base import Arms
 from kmax_gym.arms.independent import IndependentArms
 from kmax_gym.arms.instance import Instance
-from kmax_gym.arms.replay import ReplayArms
 from kmax_gym.compiled.arrays import Floats, Indices
 from kmax_gym.compiled.jit import inline
 from kmax_gym.compiled.sorting import Sorter
@@ -18,11 +16,8 @@ from kmax_gym.engine.feedback import Feedback
 from kmax_gym.engine.payoff import CANNOT_PAY, CLOSE, NOT_HIGHEST, WINNER_MISSING, Payoff
 from kmax_gym.engine.regret import RegretEvaluator
 from kmax_gym.oracles.dp import DynamicProgramme
-from kmax_gym.oracles.exact import BranchAndBound
-from kmax_gym.oracles.mending import Mending
-from kmax_gym.oracles.methods import WORK_EACH_ROUND, WORK_ONCE, node_limit
+from kmax_gym.oracles.methods import WORK_EACH_ROUND, WORK_ONCE, exact, for_masks, node_limit
 from kmax_gym.oracles.oracle import Oracle
-from kmax_gym.oracles.shortlist import Shortlist
 from kmax_gym.oracles.top import Top
 from kmax_gym.rewards.base import Reward
 from kmax_gym.round import Round
@@ -49,7 +44,8 @@ class Max(Reward):
             if arms.certain:
                 return CertainEvaluator(arms, Top(arms.n, k, False), volatile)
             return BinaryEvaluator(arms, DynamicProgramme(arms, k), volatile)
-        oracle = BranchAndBound(arms, k, node_limit(arms, WORK_EACH_ROUND if arms.changing else WORK_ONCE, max_nodes))
+        nodes = node_limit(arms, WORK_EACH_ROUND if arms.changing else WORK_ONCE, max_nodes)
+        oracle = exact(arms, k, nodes, fixed=not arms.changing)
         if arms.changing:
             return RegretEvaluator(arms, oracle, volatile)
         if isinstance(arms, IndependentArms) and _sorting_pays(arms, k):
@@ -58,11 +54,7 @@ class Max(Reward):
             evaluator = RegretEvaluator(arms, oracle, volatile)
         if volatile and k < rules.n:
             evaluator.find_top()
-            nodes = node_limit(arms, WORK_EACH_ROUND, max_nodes)
-            top = evaluator.top[: evaluator.top_size]
-            search = evaluator.round_oracle = Shortlist(arms, k, nodes, top)
-            if isinstance(arms, ReplayArms) and math.comb(rules.n, min(k, rules.n - k, 30)) > nodes:
-                evaluator.round_oracle = Mending(arms, search, top)
+            evaluator.round_oracle = for_masks(arms, evaluator.top[:k], evaluator.top_slack == 0, max_nodes)
         return evaluator
 
 

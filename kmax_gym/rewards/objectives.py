@@ -4,7 +4,7 @@ import numpy as np
 
 from kmax_gym.arms.base import Arms
 from kmax_gym.arms.independent import IndependentArms
-from kmax_gym.arms.replay import ReplayArms
+from kmax_gym.arms.rows import ReplayArms
 from kmax_gym.compiled.arrays import Floats, Indices, Ints, Mask, signed
 from kmax_gym.compiled.sorting import sort_arms
 from kmax_gym.compiled.struct import Struct, kernel, virtual

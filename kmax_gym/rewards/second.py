@@ -4,7 +4,7 @@ import dataclasses
 
 from kmax_gym.arms.base import Arms
 from kmax_gym.arms.independent import IndependentArms
-from kmax_gym.arms.replay import ReplayArms
+from kmax_gym.arms.rows import ReplayArms
 from kmax_gym.compiled.arrays import Floats
 from kmax_gym.compiled.jit import inline
 from kmax_gym.compiled.struct import kernel

@@ -9,7 +9,7 @@ import numpy as np
 from kmax_gym import checks
 from kmax_gym.arms.base import Arms
 from kmax_gym.arms.independent import IndependentArms
-from kmax_gym.arms.replay import ReplayArms
+from kmax_gym.arms.rows import ReplayArms
 from kmax_gym.compiled.arrays import Floats
 from kmax_gym.compiled.struct import kernel
 from kmax_gym.engine.payoff import CANNOT_PAY, CLOSE, WINNER_NEEDED, Payoff

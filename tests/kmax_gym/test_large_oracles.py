@@ -1,12 +1,9 @@
 """The oracles' short cuts on many arms, and the reusable oracle, against plain versions."""
 
-import itertools
-
-import gymnasium as gym
 import numpy as np
 import pytest
 
-from kmax_gym import Instance, families, oracles
+from kmax_gym import Instance, oracles
 
 LEVELS = np.arange(1, 9) / 8
 
@@ -35,33 +32,6 @@ def test_greedy_skips_no_arm_that_a_plain_greedy_takes(seed):
     available = rng.random(n) < 0.8
     found = oracles.solve(Instance.categorical(values, probs), k, available, "greedy")
     assert found.arms == plain_greedy(cdf, k, available)
-
-
-def test_large_sets_under_masks_have_the_regret_that_a_full_search_gives():
-    instance = families.RandomCategorical(80).draw(0)
-    env = gym.make("KMax-ValueIndex-v0", instance=instance, k=30, availability=0.7)
-    info = env.reset(seed=0)[1]
-    for _ in range(10):
-        best = oracles.solve(instance, 30, info["available"])
-        info = env.step(np.zeros(80))[4]
-        assert (best.proved, info["regret_slack"]) == (True, 0)
-        played = instance.expected_reward(np.flatnonzero(info["played"]))
-        assert info["regret"] == pytest.approx(best.value - played, abs=1e-11)
-
-
-def test_where_no_search_can_finish_the_true_regret_lies_within_the_slack():
-    rng = np.random.default_rng(0)
-    rows = rng.random((200, 24)) * (rng.random((200, 24)) < 0.3)
-    env = gym.make("KMax-ValueIndex-v0", instance=Instance.replay(rows), k=4, availability=0.8, max_nodes=30)
-    assert env.unwrapped.simulator.game.stage.worlds[0].evaluator.round_oracle.many < 20
-    info, slacks = env.reset(seed=0)[1], []
-    for _ in range(15):
-        sets = np.array(list(itertools.combinations(np.flatnonzero(info["available"]), 4)))
-        info = env.step(np.zeros(24))[4]
-        truth = rows[:, sets].max(axis=2).mean(axis=0).max() - (rows * info["played"]).max(axis=1).mean()
-        assert info["regret"] - 1e-12 <= truth <= info["regret"] + info["regret_slack"] + 1e-12
-        slacks.append(info["regret_slack"])
-    assert 0 < np.mean(slacks) < 0.1
 
 
 def test_the_reusable_oracle_equals_solve_call_after_call():

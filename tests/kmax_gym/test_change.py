@@ -256,3 +256,11 @@ CUSTOM = (lambda arms, means: 0.0, lambda means, available: np.flatnonzero(avail
 def test_a_combination_with_no_meaning_is_refused_at_make(keywords, cause):
     with pytest.raises(ValueError, match=cause):
         make(**keywords)
+
+
+def test_every_one_of_many_arms_takes_its_own_gaussian_step():
+    env = make(Instance.binary([0.5] * 1301, [1] * 1301), change="drifting(rate=0.002)", horizon=61)
+    steps = np.diff([arms.p for arms, _, _ in rounds(env)], axis=0) / 0.002
+    assert len(np.unique(steps)) == steps.size
+    assert (steps.std(), (steps**4).mean()) == (pytest.approx(1, abs=0.01), pytest.approx(3, abs=0.1))
+    assert steps.std(axis=0).min() > 0.6

@@ -14,6 +14,7 @@ from kmax_gym.compiled.arrays import Floats
 from kmax_gym.compiled.struct import Struct, kernel
 
 _STEP = 0.3
+_TINY = 1e-200  # less is taken as 0, since subnormal numbers are slow
 _BELOW, ABOVE = 3.6, 36.0  # G falls outside these distances from 0 with a negligible chance
 
 
@@ -65,7 +66,7 @@ class Bids(Struct):
     @kernel
     def _add(self, centre: float, outcome: float, chance: float, lower: Floats, paid: Floats) -> None:
         place = max(int(centre / _STEP) - 1, 0)
-        while place < self.count and self.node[place] < centre + ABOVE:
+        while chance and place < self.count and self.node[place] < centre + ABOVE:
             rate = math.exp(centre - self.node[place])
             share = chance * math.exp(-rate)
             lower[place] += share
@@ -91,9 +92,11 @@ class Race(Struct):
     @kernel
     def _enter(self, lower: Floats, paid: Floats, count: int) -> None:
         for place in range(count):
-            self.paid[place] = self.paid[place] * lower[place] + self.lower[place] * paid[place]
+            total = self.paid[place] * lower[place] + self.lower[place] * paid[place]
+            self.paid[place] = total if total > _TINY else 0.0
         for place in range(count):
-            self.lower[place] *= lower[place]
+            product = self.lower[place] * lower[place]
+            self.lower[place] = product if product > _TINY else 0.0
 
     @kernel
     def _expected_with(self, lower: Floats, paid: Floats, count: int) -> float:

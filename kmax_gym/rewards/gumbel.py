@@ -5,7 +5,7 @@ import numpy as np
 from kmax_gym import checks
 from kmax_gym.arms.continuous import ContinuousArms
 from kmax_gym.arms.independent import IndependentArms
-from kmax_gym.compiled.arrays import FloatRows, Floats, Indices
+from kmax_gym.compiled.arrays import FloatRows, Floats, Indices, Mask
 from kmax_gym.compiled.sorting import Sorter
 from kmax_gym.compiled.struct import kernel
 from kmax_gym.oracles.objective import Objective
@@ -31,22 +31,24 @@ def _at_knots(arms: ContinuousArms) -> IndependentArms:
 
 
 class TabulatedRace(Objective):
-    """`lower` and `paid` have each arm's curves. They are linear in its chance to pay, which is all that drifts.
+    """An arm's two curves (see `Bids.fill`) are linear in its `chance` to pay, which is all that drifts.
 
-    So `idle` is the curve of an arm that pays 0, and the `sure_` curves are those of `sure`: the same arms, given
-    that they pay.
+    So `idle` has the curves of an arm that pays 0, and `curves` those of `sure`: the same arms, given that they pay.
+    An arm's two rows there are worked out when it is next used, and are then `current`. `with_idle` is the expected
+    reward of the held set and an arm that pays 0.
     """
 
     bids: Bids
     race: Race
     temperature: float
-    lower: FloatRows
-    paid: FloatRows
-    idle: Floats
-    sure_lower: FloatRows
-    sure_paid: FloatRows
-    sure: IndependentArms
     arms: IndependentArms
+    sure: IndependentArms
+    chance: Floats
+    curves: FloatRows
+    current: Mask
+    idle: FloatRows
+    mixed: FloatRows
+    with_idle: float
 
     def __init__(self, arms: IndependentArms, k: int, temperature: float) -> None:
         self.arms, self.temperature, atoms = arms, temperature, len(arms.value)
@@ -55,33 +57,29 @@ class TabulatedRace(Objective):
         self.bids.lay(1 / temperature)
         nodes = self.bids.count
         super().__init__(arms.n, nodes)
-        self.lower, self.paid, self.sure_lower, self.sure_paid = np.zeros((4, arms.n, nodes))
-        self.race, self.idle = Race(nodes), np.zeros(nodes)
-        self.bids.fill(0, self.idle, np.zeros(nodes))
+        self.chance, self.current = np.zeros(arms.n), np.zeros(arms.n, np.int8)
+        self.race, self.curves = Race(nodes), np.zeros((2 * arms.n, nodes))
+        self.idle, self.mixed = np.zeros((2, 2, nodes))
+        self.bids.fill(0, *self.idle)
         self.sure.value[:] = -1
-        self.refresh()
 
     @kernel
     def refresh(self) -> None:
         for arm in range(self.n):
-            self.update(arm)
+            self.current[arm] = 0
 
     @kernel
     def update(self, arm: int) -> None:
-        """Work out the curves of one arm, which has changed."""
         arms, sure, changed = self.arms, self.sure, False
-        chance = 1.0 - arms.below[arms.stop[arm] - 1]
+        chance = self.chance[arm] = 1.0 - arms.below[arms.stop[arm] - 1]
         for atom in range(arms.start[arm], arms.stop[arm]):
             below = 1.0 - (1.0 - arms.below[atom]) / chance if chance > 0.0 else 0.0
             if sure.value[atom] != arms.value[atom] or abs(sure.below[atom] - below) > 1e-14:
                 sure.value[atom], sure.below[atom], changed = arms.value[atom], below, True
                 self.bids.centre[atom] = arms.value[atom] / self.temperature
         if changed:
-            self.bids.fill(arm, self.sure_lower[arm], self.sure_paid[arm])
-        for place in range(len(self.idle)):
-            self.lower[arm, place] = (1.0 - chance) * self.idle[place] + chance * self.sure_lower[arm, place]
-        for place in range(len(self.idle)):
-            self.paid[arm, place] = chance * self.sure_paid[arm, place]
+            self.bids.fill(arm, self.curves[2 * arm], self.curves[2 * arm + 1])
+        self.current[arm] = 1
 
     @kernel
     def measure(self, chosen: Indices, size: int) -> float:
@@ -92,13 +90,24 @@ class TabulatedRace(Objective):
 
     @kernel
     def hold(self, chosen: Indices, size: int) -> None:
-        self.race._clear(len(self.idle))
+        race, nodes = self.race, self.bids.count
+        race._clear(nodes)
         for arm in chosen[:size]:
-            self.race._enter(self.lower[arm], self.paid[arm], len(self.idle))
+            if not self.current[arm]:
+                self.update(arm)
+            for row in range(2):
+                chance, mixed, idle, own = self.chance[arm], self.mixed[row], self.idle[row], self.curves[2 * arm + row]
+                for place in range(nodes):
+                    mixed[place] = (1.0 - chance) * idle[place] + chance * own[place]
+            race._enter(self.mixed[0], self.mixed[1], nodes)
+        self.with_idle = race._expected_with(self.idle[0], self.idle[1], nodes)
 
     @kernel
     def with_arm(self, arm: int) -> float:
-        return self.race._expected_with(self.lower[arm], self.paid[arm], len(self.idle))
+        if not self.current[arm]:
+            self.update(arm)
+        paying = self.race._expected_with(self.curves[2 * arm], self.curves[2 * arm + 1], self.bids.count)
+        return (1.0 - self.chance[arm]) * self.with_idle + self.chance[arm] * paying
 
 
 class ColdRace(Remembered):

@@ -25,7 +25,9 @@ class Sweep(Objective):
     atoms: Indices
     place: Indices
     is_highest: Flags
+    wanted: Flags
     expected: float
+    steps: int
     level: Floats
     height: Floats
     gain: Floats
@@ -34,8 +36,8 @@ class Sweep(Objective):
     def __init__(self, arms: IndependentArms) -> None:
         super().__init__(arms.n, 2 * arms.cost)
         atoms = len(arms.value)
-        self.arms, self.sorter, self.is_highest = arms, Sorter(atoms), np.zeros(atoms, np.bool_)
-        self.atoms, self.place = np.zeros((2, atoms), np.uint32)
+        self.arms, self.sorter, (self.is_highest, self.wanted) = arms, Sorter(atoms), np.zeros((2, atoms), np.bool_)
+        self.atoms, self.place = np.zeros((2, atoms + 1), np.uint32)
         self.level, self.height, self.gain, self.area = np.zeros((4, atoms + 2))
         self.level[0] = 2
 
@@ -56,28 +58,40 @@ class Sweep(Objective):
 
     @kernel
     def hold(self, chosen: Indices, size: int) -> None:
-        arms, level, count = self.arms, self.level, 0
-        for place in range(size):
-            start = arms.start[chosen[place]]
-            for atom in range(start, arms.stop[chosen[place]]):
-                self.atoms[count], self.place[atom], self.is_highest[atom] = atom, place, atom == start
-                count += 1
-        self.sorter.sort(self.atoms, count, arms.value)
+        arms, level, count = self.arms, self.level, self._list_atoms(chosen, size)
         self.sweep(count, size)
         level[count + 1] = self.area[count + 1] = expected = 0.0
         for step in range(count, -1, -1):
             level[step] = arms.value[self.atoms[step - 1]] if step else level[0]
             self.area[step] = self.area[step + 1] + self.gain[step] * (level[step] - level[step + 1])
             expected += self.height[step] * (level[step] - level[step + 1])
-        self.expected = expected
+        self.expected, self.steps = expected, count
+
+    @kernel
+    def _list_atoms(self, chosen: Indices, size: int) -> int:
+        """List the atoms above 0 by falling value. Those of the last set keep their order, which speeds the sort."""
+        arms, atoms, wanted, count = self.arms, self.atoms, self.wanted, 0
+        for place, arm in enumerate(chosen[:size]):
+            for atom in range(arms.start[arm], arms.stop[arm]):
+                wanted[atom], self.place[atom] = arms.value[atom] > 0.0, place
+                self.is_highest[atom] = atom == arms.start[arm]
+        for old in atoms[: self.steps]:
+            atoms[count], count, wanted[old] = old, count + wanted[old], False
+        for arm in chosen[:size]:
+            for atom in range(arms.start[arm], arms.stop[arm]):
+                atoms[count], count, wanted[atom] = atom, count + wanted[atom], False
+        self.sorter.sort(atoms, count, arms.value)
+        return count
 
     @kernel
     def with_arm(self, arm: int) -> float:
         arms, level, total, above, step = self.arms, self.level, self.expected, 1.0, np.uint32(0)
         for atom in range(arms.start[arm], arms.stop[arm]):
             x = arms.value[atom]
+            if x <= 0.0:
+                break
             while level[step + 1] > x:
-                step = np.uint32(step + 1)
+                step = np.uint32(step + (16 if step + 16 < self.steps and level[step + 16] > x else 1))
             total += (above - arms.below[atom]) * (self.area[step + 1] + self.gain[step] * (x - level[step + 1]))
             above = arms.below[atom]
         return total
@@ -105,6 +119,8 @@ class RankSum(Sweep):
             self.miss[self.place[self.atoms[step - 1]]] = after
             if before == 1.0:
                 self._include(after)
+            elif len(self.exactly) == 1:
+                self.exactly[0] *= after / before if before > 0.0 else 0.0
             else:
                 self._recount(size)
             height, gain, more = 0.0, 0.0, 1.0

@@ -106,6 +106,8 @@ class Policy(Struct):
         """Take back the `remembered` fields from a file, or raise `ValueError` if they do not fit."""
         for path in self.remembered:
             holder, name = self.locate(path)
+            if getattr(holder, "dispensable", False) and not np.size(fields.get(path, ())):
+                continue  # the file has no such field, and its holder can do without
             fresh, stored = getattr(holder, name), fields[path]
             if stored.shape != np.shape(fresh) or stored.dtype != np.asarray(fresh).dtype:
                 raise ValueError(f"{path} has the wrong shape or type")

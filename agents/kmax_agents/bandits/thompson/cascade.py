@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from kmax_agents.bandits.thompson.candidates import Candidates
 from kmax_agents.bandits.thompson.model import Model, fields_of
 from kmax_agents.bandits.thompson.optimism import PRIOR_FAILURES, Optimism, raised_miss
 from kmax_gym import checks
-from kmax_gym.arms.independent import IndependentArms, binary_arms
-from kmax_gym.compiled.arrays import Floats, Indices, Mask
+from kmax_gym.arms.independent import binary_arms
+from kmax_gym.compiled.arrays import Floats, Indices, Mask, unsigned
 from kmax_gym.compiled.struct import kernel
 from kmax_gym.engine.feedback import Feedback
 from kmax_gym.oracles.dp import DynamicProgramme
@@ -20,25 +21,37 @@ _CAUTIOUS_LEVEL = 0.75  # the share of its level that a cautious arm gets
 class CascadeSampling(Model):
     """Raises each arm's chance to pay by a random level, and picks the best set for those chances.
 
-    `value` is 1 until the arm has won, so such an arm is listed first, and nothing hides it.
+    `value` is 1 until the arm has won, so such an arm is listed first, and nothing hides it. `whole` is the oracle
+    over all arms, and `part` the one over a round's candidates, of which `present` is the mask.
     """
 
-    remembered = ("wins", "trials", "value", *fields_of("optimism", Optimism.fields))
+    remembered = (
+        *("wins", "trials", "value"),
+        *fields_of("optimism", Optimism.fields),
+        *fields_of("candidates", Candidates.fields),
+    )
 
     wins: Floats
     trials: Floats
     value: Floats
     optimism: Optimism
-    picture: IndependentArms
+    candidates: Candidates
+    whole: DynamicProgramme
+    part: DynamicProgramme
+    present: Mask
 
     def __init__(self, problem: Problem) -> None:
-        self.picture, self.optimism = binary_arms(problem.n), Optimism(problem.n, problem.k)
-        super().__init__(problem, DynamicProgramme(self.picture, problem.k))
-        self.wins, self.trials, self.value = np.zeros((3, problem.n))
+        n, k = problem.n, problem.k
+        self.optimism, self.candidates = Optimism(n, k), Candidates(problem)
+        self.present = np.zeros(len(self.candidates.arms) or 1, np.int8)
+        self.whole, self.part = (DynamicProgramme(binary_arms(size), k) for size in (n, len(self.present)))
+        super().__init__(problem, self.whole)
+        self.wins, self.trials, self.value = np.zeros((3, n))
 
     @kernel
     def forget(self) -> None:
         self.optimism._clear()
+        self.candidates.clear(self.priority)
         for arm in range(self.n):
             self.wins[arm], self.trials[arm], self.value[arm] = 0.0, 0.0, 1.0
 
@@ -49,20 +62,30 @@ class CascadeSampling(Model):
 
     @kernel
     def choose(self, available: Mask, out: Indices) -> int:
-        key, optimism = self.stream.bits(), self.optimism
-        odds, ceiling = optimism._odds() * self.span, optimism._ceiling(self.t & -64)
-        for arm in range(self.n):
+        key, candidates, optimism = self.stream.bits(), self.candidates, self.optimism
+        few = candidates.gather(key, available)
+        oracle, usual_odds = self.part if few else self.whole, optimism._odds() * self.span
+        picture, ceiling = oracle.arms, optimism._ceiling(self.t & -64)
+        for slot in range(picture.n):
+            arm, odds = unsigned(slot), usual_odds
+            if few:
+                arm, odds = candidates.arms[slot], self.span if candidates._visits(slot) else odds
+                self.present[slot] = available[arm]
             if available[arm]:
                 level, caution = optimism._draw(key, arm, self.trials[arm], self.t, odds)
                 level *= 1.0 - (1.0 - _CAUTIOUS_LEVEL) * caution
                 doubt = 1.0 / (self.trials[arm] + PRIOR_FAILURES * caution)
-                self.picture.below[arm] = raised_miss(self.wins[arm] * doubt, level * doubt, caution)
-                self.picture._revalue(arm, self.value[arm] if self.wins[arm] else ceiling)
-        return self.oracle.solve(available, out)
+                picture.below[slot] = raised_miss(self.wins[arm] * doubt, level * doubt, caution)
+                picture._revalue(slot, self.value[arm] if self.wins[arm] else ceiling)
+        size = oracle.solve(self.present if few else available, out)
+        for place in range(size if few else 0):
+            out[place] = candidates.arms[out[place]]
+        return size
 
     @kernel
     def learn(self, feedback: Feedback) -> None:
         self.optimism._note(feedback.value)
+        self.candidates.note(feedback)
         for arm in feedback.arms[: feedback.size]:
             self.trials[arm] += 1.0
             if arm == feedback.winner:
@@ -101,3 +124,4 @@ class CascadeSampling(Model):
         checks.unit("the values", self.value)
         checks.counts("wins", self.wins)
         checks.counts("failures", self.trials - self.wins)
+        self.candidates.resume(self.trials)

@@ -5,6 +5,7 @@ import numpy as np
 from kmax_agents.bandits.thompson.model import Layer, Model, fields_of
 from kmax_agents.bandits.thompson.valuing import Valuation
 from kmax_gym.compiled.arrays import Floats, Indices, Mask
+from kmax_gym.compiled.sorting import Sorter
 from kmax_gym.compiled.struct import kernel
 from kmax_gym.engine.feedback import Feedback
 from kmax_gym.problem import Problem
@@ -15,10 +16,12 @@ class Listing(Layer):
 
     value: Floats
     known: Floats
+    unknown: Floats
+    sorter: Sorter
 
     def __init__(self, problem: Problem, model: Model, value: Floats, known: Floats) -> None:
         super().__init__(problem, model)
-        self.value, self.known = value, known
+        self.value, self.known, self.unknown, self.sorter = value, known, np.zeros(problem.n), Sorter(problem.n)
         vars(self)["remembered"] = ("model.t", *fields_of("model", model.remembered))
 
     @kernel
@@ -28,13 +31,13 @@ class Listing(Layer):
 
     @kernel
     def choose(self, available: Mask, out: Indices) -> int:
-        size, value, known = self.model.choose(available, out), self.value, self.known
-        for end in range(1, size):
-            arm, place = out[end], end
-            while place and (value[arm], -known[arm]) > (value[out[place - 1]], -known[out[place - 1]]):
-                out[place] = out[place - 1]
-                place -= 1
-            out[place] = arm
+        size = self.model.choose(available, out)
+        for place, arm in enumerate(out[:size]):
+            self.sorter.rank[arm], self.unknown[arm] = place, -self.known[arm]
+        self.sorter.sort(out, size, self.unknown)
+        for place, arm in enumerate(out[:size]):
+            self.sorter.rank[arm] = place
+        self.sorter.sort(out, size, self.value)
         return size
 
     @kernel

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from kmax_agents.bandits.thompson.model import Model
+from kmax_agents.bandits.thompson.candidates import Candidates
+from kmax_agents.bandits.thompson.model import Model, fields_of
 from kmax_agents.bandits.thompson.optimism import Optimism
 from kmax_agents.estimators.divergence import near_kl_upper
 from kmax_gym.compiled.arrays import Floats, Indices, Mask
@@ -18,12 +19,15 @@ class MeanSampling(Model):
     """Raises each arm's mean by a random level, as for a coin with that mean and the arm's own variance.
 
     `doubt` is 1 over the number of coin flips that the plays are worth. A little imagined variance keeps a few equal
-    outcomes from passing for no variance at all.
+    outcomes from passing for no variance at all. `top` is the oracle over all arms, and `part` the one over a round's
+    candidates.
     """
 
-    remembered = ("plays", "mean", "squares", "doubt")
+    remembered = ("plays", "mean", "squares", "doubt", *fields_of("candidates", Candidates.fields))
 
     top: Top
+    part: Top
+    candidates: Candidates
     optimism: Optimism
     costs: Floats
     plays: Floats
@@ -32,13 +36,15 @@ class MeanSampling(Model):
     doubt: Floats
 
     def __init__(self, problem: Problem) -> None:
-        self.top, self.costs = Top(problem.n, problem.k, problem.at_most), problem.cost_array()
+        self.top, self.part = (Top(problem.n, problem.k, problem.at_most) for _ in range(2))
         super().__init__(problem, self.top)
-        self.optimism = Optimism(problem.n, problem.k)
+        self.optimism, self.candidates = Optimism(problem.n, problem.k), Candidates(problem)
+        self.costs, self.part.priority = problem.cost_array(), self.candidates.arms
         self.plays, self.mean, self.squares, self.doubt = np.zeros((4, problem.n))
 
     @kernel
     def forget(self) -> None:
+        self.candidates.clear(self.priority)
         for arm in range(self.n):
             self.plays[arm] = self.mean[arm] = self.squares[arm] = 0.0
             self.doubt[arm] = 1.0
@@ -46,13 +52,17 @@ class MeanSampling(Model):
     @kernel
     def choose(self, available: Mask, out: Indices) -> int:
         key, odds = self.stream.bits(), self.optimism._odds()
-        for arm in range(self.n):
-            level, _ = self.optimism._draw(key, arm, self.plays[arm], self.t, odds)
-            self.top.score[arm] = near_kl_upper(self.mean[arm], level * self.doubt[arm]) - self.costs[arm]
-        return self.oracle.solve(available, out)
+        few = self.candidates.gather(key, available)
+        top = self.part if few else self.top
+        for place, arm in enumerate(top.priority):
+            own_odds = 1.0 if few and self.candidates._visits(place) else odds
+            level, _ = self.optimism._draw(key, arm, self.plays[arm], self.t, own_odds)
+            top.score[arm] = near_kl_upper(self.mean[arm], level * self.doubt[arm]) - self.costs[arm]
+        return top.solve(available, out)
 
     @kernel
     def learn(self, feedback: Feedback) -> None:
+        self.candidates.note(feedback)
         for place in range(feedback.size):
             arm, x = feedback.arms[place], feedback.outcomes[place]
             plays = self.plays[arm] = self.plays[arm] + 1.0
@@ -69,3 +79,7 @@ class MeanSampling(Model):
     def estimates(self) -> dict[str, Any]:
         mean = np.where(self.plays > 0, self.mean, np.nan)
         return super().estimates() | {"mean": mean, "plays": self.plays.astype(int)}
+
+    def restore(self, fields: dict[str, np.ndarray]) -> None:
+        super().restore(fields)
+        self.candidates.resume(self.plays)

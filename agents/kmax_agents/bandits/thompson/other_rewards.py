@@ -12,11 +12,13 @@ from kmax_agents.bandits.thompson.likelihoods import CascadeLikelihood, Likeliho
 from kmax_agents.bandits.thompson.linear import LinearSampling
 from kmax_agents.bandits.thompson.listing import BlindListing, Listing
 from kmax_agents.bandits.thompson.lists import MOST_ARMS
+from kmax_agents.bandits.thompson.many import ManyOutcomeSampling
 from kmax_agents.bandits.thompson.model import Model
 from kmax_agents.bandits.thompson.outcomes import OutcomeSampling
 from kmax_agents.bandits.thompson.picture import Picture
 from kmax_agents.bandits.thompson.race import SoftMaxLikelihood
 from kmax_gym.compiled.arrays import Floats
+from kmax_gym.oracles.objective import Objective
 from kmax_gym.problem import Problem
 from kmax_gym.rewards.formula import FormulaReward
 from kmax_gym.rewards.gumbel import TabulatedRace
@@ -32,6 +34,11 @@ _FEW_SETS = 200
 _COLDEST = 0.02  # a colder soft-max is pictured with its outcomes spread out, as far as they fit in [0, 1]
 _MOST_JOINT_OUTCOMES = 64
 _TRIAL_ROUNDS = 128
+_FEW_ARMS = 40
+
+
+def _sampling(problem: Problem, likelihood: Likelihood, picture: Picture, objective: Objective) -> OutcomeSampling:
+    return (OutcomeSampling if problem.n <= _FEW_ARMS else ManyOutcomeSampling)(problem, likelihood, picture, objective)
 
 
 def _audit(problem: Problem, model: Model, trusted: bool) -> Audit:
@@ -63,14 +70,14 @@ def _wary_of_pairs(audit: Audit) -> Audit:
 
 def _second_max(problem: Problem) -> Model:
     picture = Picture(problem.n, _ATOMS)
-    audit = _audited(problem, OutcomeSampling(problem, SecondMaxLikelihood(problem), picture, TwoPass(picture.arms)))
+    audit = _audited(problem, _sampling(problem, SecondMaxLikelihood(problem), picture, TwoPass(picture.arms)))
     return audit if problem.independent else _wary_of_pairs(audit)
 
 
 def _soft_max(problem: Problem) -> Model:
     temperature, picture = problem.reward.temperature, Picture(problem.n, _ATOMS)
     race = TabulatedRace(picture.arms, problem.k, max(temperature, _COLDEST))
-    model = OutcomeSampling(problem, SoftMaxLikelihood(problem, temperature), picture, race)
+    model = _sampling(problem, SoftMaxLikelihood(problem, temperature), picture, race)
     model.zoom = race.temperature / temperature
     model.counts.reads_outcomes &= problem.independent  # for the reason that `Reading` gives
     return _playable(problem, _audited(problem, model))
@@ -78,7 +85,7 @@ def _soft_max(problem: Problem) -> Model:
 
 def _blind_cascade(problem: Problem) -> Model:
     picture, likelihood = Picture(problem.n, _ATOMS), CascadeLikelihood(problem)
-    blind = OutcomeSampling(problem, likelihood, picture, RankSum(picture.arms, np.ones(1)))
+    blind = _sampling(problem, likelihood, picture, RankSum(picture.arms, np.ones(1)))
     if problem.n > MOST_ARMS:
         return Listing(problem, _audited(problem, blind), blind.paying, blind.plays)
     listing = BlindListing(problem, _audited(problem, blind), blind.plays)
@@ -121,7 +128,7 @@ def _of_outcomes(problem: Problem, formula: Formula, weights: Floats) -> Audit:
     by_rank = exact or not atoms
     picture = Picture(problem.n, _ATOMS if by_rank else atoms)
     objective = RankSum(picture.arms, weights) if by_rank else Enumerated(picture.arms, formula, k, 1)
-    model = OutcomeSampling(problem, Likelihood(problem), picture, objective)
+    model = _sampling(problem, Likelihood(problem), picture, objective)
     model.two_sided = not (problem.reward_model.monotone or (weights >= 0).all())
     audit = _audit(problem, model, trusted=problem.independent and (exact or atoms > 2))
     audit.judge.trust.misfit = 0.0 if exact or problem.independent else _FORMULA_MISFIT

@@ -72,18 +72,22 @@ class OutcomeSampling(Model):
 
     @kernel
     def forget(self) -> None:
+        self.clear()
+
+    @kernel
+    def clear(self) -> None:
         self.counts.grid.clear()
         self.optimism._clear()
         self.all_due, key = 0.0, self.stream.bits()
         for arm in range(self.n):
             self.plays[arm] = self.search.hint[arm] = 0
-            self.sample(key, arm)
+            self.sample(key, arm, self.optimism._odds())
 
     @kernel
     def discount(self, arm: int, kept: float) -> None:
         self.counts.grid.discount(arm, kept)
         self.plays[arm] *= kept
-        self.sample(self.stream.bits(), arm)
+        self.sample(self.stream.bits(), arm, self.optimism._odds())
 
     @kernel
     def choose(self, available: Mask, out: Indices) -> int:
@@ -103,8 +107,17 @@ class OutcomeSampling(Model):
 
     @kernel
     def learn(self, feedback: Feedback) -> None:
-        key, grid = self.stream.bits(), self.counts.grid
+        key = self.stream.bits()
         self.make_plan()
+        self.take_in(feedback, key)
+        for arm in range(self.n if self.expire() else 0):
+            self.sample(key, arm, self.optimism._odds())
+        if self.stale:
+            self.search.suggest(self.plan, self.plan_size)
+
+    @kernel
+    def take_in(self, feedback: Feedback, key: int) -> None:
+        grid = self.counts.grid
         self.counts.observe(feedback, derive(key, -1))
         self.optimism._note(grid.edges[grid.size - 1])
         for place in range(feedback.size):
@@ -112,23 +125,27 @@ class OutcomeSampling(Model):
             self.optimism._note(feedback.outcomes[place] if feedback.shows_outcomes else feedback.value)
             self.plays[arm] += 1.0
             if self.plays[arm] >= self.due[arm]:
-                self.sample(key, arm)
-        if self.t >= self.all_due:
-            self.all_due = self.t * _MORE_ROUNDS + 4.0
-            for arm in range(self.n):
-                self.sample(key, arm)
-        if self.stale:
-            self.search.suggest(self.plan, self.plan_size)
+                self.sample(key, arm, self.optimism._odds())
 
     @kernel
-    def sample(self, key: int, arm: int) -> None:
-        """Draw the arm's part of the picture."""
+    def expire(self) -> bool:
+        """Return whether all samples have expired, and if so set the next time that they do."""
+        expired = self.t >= self.all_due
+        self.all_due = self.t * _MORE_ROUNDS + 4.0 if expired else self.all_due
+        return expired
+
+    @kernel
+    def sample(self, key: int, arm: int, odds: float) -> None:
+        """Draw the arm's part of the picture. An untried arm's curve is flat, so its highest point is enough."""
         grid, picture, survival = self.counts.grid, self.picture, self.survival
-        grid.estimate(arm, survival, self.trials)
-        level, caution = self.optimism._draw(key, arm, self.plays[arm], self.t, self.optimism._odds())
+        if grid.plays[arm]:
+            grid.estimate(arm, survival, self.trials)
+        else:
+            survival[1] = survival[grid.size] = self.trials[grid.size] = 0.0
+        level, caution = self.optimism._draw(key, arm, self.plays[arm], self.t, odds)
         lowered = self.two_sided and uniform(derive(key, -2), arm) < 0.5
         ceiling, above, mean = self.optimism._ceiling(self.t), 0.0, 0.0
-        for edge in range(grid.size, 0, -1):
+        for edge in range(grid.size, 0 if grid.plays[arm] else grid.size - 1, -1):
             p, own = survival[edge], level / (max(self.trials[edge], 0.0) + PRIOR_FAILURES * caution)
             if lowered:
                 reach = raised_miss(1.0 - p, own, caution)

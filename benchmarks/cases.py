@@ -11,15 +11,17 @@ from scipy import sparse
 from kmax_gym import CustomReward, Instance, families, wrappers
 
 VALUE, SEMI, FULL = (f"KMax-{name}-v0" for name in ("ValueIndex", "SemiBandit", "FullBandit"))
-CASCADE = "KMax-Cascade-v0"
+CASCADE, META, CONTEXTUAL = "KMax-Cascade-v0", "KMax-Meta-ValueIndex-v0", "KMax-Contextual-ValueIndex-v0"
 KINDS = ("binary", "categorical", "five-star", "continuous", "replay")
-WITH_ROWS = ("logistic", "contexts", "trace")
-SETTINGS = ("ties", "cooldown", "switching", "drifting", "rotting", "second-max", "soft-max")
+WITH_ROWS = ("logistic", "nonlinear", "contexts", "trace")
+PROCESSES = ("independent", "markov", "mortal", "schedule", "callback", "cooldown")
+CHANGES = ("switching", "drifting", "rotting")
+REWARDS = ("second-max", "soft-max", "own")
 
 
 @dataclasses.dataclass(frozen=True)
 class Case:
-    """An env, and an agent on it if there is one. `variant` names the keywords that depend on n and k."""
+    """An env, and an agent on it if there is one. `variant` names further keywords; a + joins two names."""
 
     agent: str | None = None
     env: str = VALUE
@@ -37,13 +39,22 @@ class Case:
     def options(self) -> dict[str, Any]:
         return {"oracle": self.oracle} if self.oracle else {}
 
+    @property
+    def interfaces(self) -> set[str]:
+        return {"run", "loop", "cli"} if self.agent else {"env", "vector"}
+
+    @property
+    def has_flags(self) -> bool:
+        """Whether the command line can state this case with no further file."""
+        return self.variant not in ("schedule", "callback", "custom", "own")
+
     def keywords(self, n: int, k: int, rng: np.random.Generator) -> dict[str, Any]:
         """Return the env's keywords."""
         variants: dict[str, dict[str, Any]] = {
             "": {},
             "independent": {"availability": 0.7},
-            "markov": {"availability": {"process": "markov", "leave": 0.05, "rejoin": 0.1}},
-            "mortal": {"availability": {"process": "mortal", "birth": 0.001, "death": 0.001}},
+            "markov": {"availability": "markov(leave=0.05,rejoin=0.1)"},
+            "mortal": {"availability": "mortal(birth=0.001,death=0.001)"},
             "schedule": {"availability": {"process": "schedule", "rows": rng.random((50, n)) < 0.7, "repeat": True}},
             "callback": {"availability": _avoid_last_played},
             "sum": {"reward": "sum", "costs": rng.random(n) / 4},
@@ -54,10 +65,13 @@ class Case:
             "rotting": {"change": "rotting(rate=0.0005)"},
             "second-max": {"reward": "second-max"},
             "soft-max": {"reward": "soft-max(temperature=0.1)"},
+            "own": {"reward": _top_two},
+            "at-most": {"at_most": True},
             "custom": {"reward": CustomReward(_root_of_sum, lambda means, free: _top(means, free, k), (0, k))},
         }
-        instance = families.RandomBinary(n) if "Meta" in self.env else instance_of(self.kind, n)
-        return {"instance": instance, "k": k, **variants[self.variant]}
+        instance = f"{self.kind}(n={n})" if self.env == META else instance_of(self.kind, n)
+        chosen = {name: value for part in self.variant.split("+") for name, value in variants[part].items()}
+        return {"instance": instance, "k": k, **chosen}
 
 
 @functools.cache
@@ -68,7 +82,10 @@ def instance_of(kind: str, n: int) -> Instance:
         features, size = rng.normal(size=(500, 100)), (500, n)
         rows = rng.random(size) * (rng.normal(size=size) + features[:, rng.integers(100, size=n)] > 0.5)
         return Instance.replay(rows, contexts=features) if kind == "contexts" else Instance.replay(rows, ordered=True)
+    if kind == "dense":
+        return Instance.replay(0.5 + 0.5 * np.tanh(rng.normal(size=(500, 4)) @ rng.normal(size=(4, n)) / 4 - 0.5))
     if kind != "replay":
+        n -= n % 4 * (kind == "nonlinear")  # its arms come in fours
         return families.FAMILIES[kind](n).draw(int(rng.integers(2**31)))
     ratings = sparse.random_array((5000, n), density=0.02, rng=rng)
     ratings.data = np.ceil(5 * ratings.data) / 5
@@ -77,6 +94,10 @@ def instance_of(kind: str, n: int) -> Instance:
 
 def _avoid_last_played(history: Any) -> np.ndarray:
     return 1 - history.played[-1] if history.round else np.ones(history.n, np.int8)
+
+
+def _top_two(outcomes: np.ndarray) -> float:
+    return outcomes[:2].sum()
 
 
 def _root_of_sum(arms: np.ndarray, means: np.ndarray) -> float:
@@ -90,22 +111,33 @@ def _top(means: np.ndarray, available: np.ndarray, k: int) -> np.ndarray:
 
 def cases() -> Iterator[Case]:
     """Yield every row."""
-    yield from (Case(env=env) for env in (VALUE, SEMI, FULL, "KMax-Meta-ValueIndex-v0"))
-    yield from (Case(kind=kind) for kind in KINDS[1:])
-    yield from (Case(variant=name) for name in ("independent", "markov", "mortal", "schedule", "callback"))
-    yield from (Case(kind=kind, variant="independent") for kind in KINDS[1:])
-    yield from (Case(env=SEMI, variant=name) for name in ("sum", "custom"))
-    for agent in (None, "thompson"):
-        yield from (Case(agent, variant=name) for name in SETTINGS)
-        yield from (Case(agent, SEMI, kind) for kind in WITH_ROWS)
-        yield Case(agent, CASCADE)
+    yield from _envs()
+    yield from _agents()
+
+
+def _envs() -> Iterator[Case]:
+    yield from (Case(env=env) for env in (VALUE, SEMI, FULL, META, CASCADE))
+    yield from (Case(env=META, kind="five-star"), Case(env=CASCADE, variant="independent"))
+    yield from (Case(kind=kind, variant=name) for name in ("", "independent") for kind in (*KINDS[1:], "dense"))
+    yield from (Case(variant=name) for name in (*PROCESSES, *CHANGES, *REWARDS, "ties", "at-most"))
+    yield from (Case(env=SEMI, variant=name) for name in ("sum", "sum+independent", "custom"))
+    yield from (Case(kind="categorical", variant=name) for name in ("drifting", "second-max"))
+    yield from (Case(kind="replay", variant="second-max"), Case(variant="second-max+independent"))
+    yield from (Case(env=CONTEXTUAL, kind=kind) for kind in WITH_ROWS[:3])
+    yield Case(kind="trace")
+    yield from (Case(wrapper=name) for name in wrappers.__all__)
+
+
+def _agents() -> Iterator[Case]:
+    yield from (Case("thompson", variant=name) for name in ("ties", "cooldown", *CHANGES, *REWARDS))
+    yield from (Case("thompson", SEMI, kind) for kind in WITH_ROWS)
+    yield from (Case("thompson", CONTEXTUAL, "logistic"), Case("thompson", CASCADE))
     yield from (Case(name, CASCADE) for name in ("cascade-ucb1", "cascade-kl-ucb"))
     yield from (Case(name, variant="switching") for name in ("cucb-window", "cucb-restart"))
     yield from (Case("raw-ucb", variant="rotting"), Case("lin-ucb", SEMI, "contexts"), Case("cts"))
-    yield Case("bayes-greedy", "KMax-Meta-ValueIndex-v0")
+    yield Case("bayes-greedy", META)
     yield from (Case(name, FULL) for name in ("cmab-sm", "etcg"))
     yield Case("csar", FULL, variant="sum")
-    yield from (Case(wrapper=name) for name in wrappers.__all__)
     binary = ("cucb", "cucb-ordered", "cucb-variance", "cucb-conservative", "kl-cucb", "epsilon-greedy")
     yield from (Case(name) for name in binary)
     yield from (Case(name, SEMI) for name in ("cucb-semi", "cv-ucb"))
@@ -116,9 +148,11 @@ def cases() -> Iterator[Case]:
         yield from (Case(name, kind=kind) for name in ("cucb-discrete", "kl-cucb", "epsilon-greedy"))
         yield from (Case(name, SEMI, kind) for name in ("cucb-semi", "sdcb"))
     yield from (Case("thompson", env, kind) for kind in KINDS for env in (VALUE, SEMI, FULL))
-    yield from (Case(name, variant="independent") for name in ("cucb", "thompson", "optimal"))
+    yield from (Case(name, variant="independent") for name in ("thompson", "optimal"))
+    yield from (Case("cucb", variant=name) for name in PROCESSES)
     yield from (
         Case(name, env, variant="sum") for name, env in (("cv-ucb", SEMI), ("thompson", SEMI), ("thompson", FULL))
     )
     yield Case("cv-ucb", SEMI, variant="custom")
-    yield from (Case(name) for name in ("ppo", "a2c", "dqn", "maskable-ppo", "ppo-default"))
+    yield from (Case(name) for name in ("ppo", "a2c", "dqn", "maskable-ppo", "ppo-default", "sb3"))
+    yield Case("ppo-planning", variant="cooldown")

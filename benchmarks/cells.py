@@ -1,0 +1,97 @@
+"""One cell of the speed matrix: a row at one size, through each interface that it has."""
+
+import contextlib
+import ctypes
+import io
+import re
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import timing
+from cases import Case
+
+from kmax_agents.experiments.cli import app
+from kmax_gym import wrappers
+
+Figures = Iterator[tuple[str, float]]
+MOST_ROUNDS = {9: 5000, 100: 2000, 1000: 1000, 10_000: 200}
+
+
+def _megabytes(field: str) -> float:
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def measure(case: Case, n: int, k: int, interfaces: list[str], budget: float) -> Figures:
+    """Yield seconds for each interface, and megabytes. Each timing aims to take `budget` seconds at most."""
+    keywords = case.keywords(n, k, np.random.default_rng())
+    ctypes.CDLL(None).malloc_trim(0)  # or freed pages of the parent's would hide what is allocated here
+    Path("/proc/self/clear_refs").write_text("5")
+    figures = _with_agent if case.agent else _without_agent
+    try:
+        yield from figures(case, n, keywords, interfaces, budget, _megabytes("VmRSS"))
+    except ValueError as error:
+        if not re.search("limit|too many|at most", str(error)):
+            raise
+
+
+def _without_agent(
+    case: Case, n: int, keywords: dict[str, Any], interfaces: list[str], budget: float, memory: float
+) -> Figures:
+    wrap = getattr(wrappers, case.wrapper) if case.wrapper else lambda env: env
+    started = time.process_time()
+    env = wrap(gym.make(case.env, **keywords))
+    env.reset(seed=0)
+    yield "make", time.process_time() - started
+    yield "memory", _megabytes("VmHWM") - memory
+    if "env" in interfaces:
+        yield "env", (step := timing.env_step(env, budget / 2))
+    if "vector" in interfaces:
+        affordable = budget / (8 * step) if "env" in interfaces else 1024
+        copies = int(np.clip(min(affordable, 20_000 / n), 2, 1024))
+        yield "vector", timing.vector_step(wrap(gym.make_vec(case.env, copies, **keywords)), budget / 2)
+
+
+def _with_agent(
+    case: Case, n: int, keywords: dict[str, Any], interfaces: list[str], budget: float, memory: float
+) -> Figures:
+    def through_run(rounds: int) -> float:
+        return timing.run_round(case.agent, gym.make(case.env, **keywords, horizon=rounds), case.options)
+
+    most, rounds = MOST_ROUNDS[n], 10
+    each = through_run(rounds)
+    while rounds < most and (longer := min(most, 10 * rounds, int(budget / each))) >= min(2 * rounds, most):
+        rounds, each = longer, through_run(longer)
+    yield "rounds", rounds
+    if "run" in interfaces:
+        yield "run", each
+        yield "memory", (peak := _megabytes("VmHWM")) - memory
+        if 10 * rounds * each < budget:
+            yield "time x10", through_run(10 * rounds) / each
+            yield "memory x10", _megabytes("VmHWM") - peak
+    if "loop" in interfaces:
+        yield "loop", timing.loop_round(case.agent, gym.make(case.env, **keywords, horizon=rounds), case.options)
+    if "cli" in interfaces and case.has_flags:
+        yield "cli", _through_cli(case, keywords, rounds)
+
+
+def _through_cli(case: Case, keywords: dict[str, Any], rounds: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        agent = f"{case.agent}(oracle={case.oracle})" if case.oracle else case.agent
+        flags = keywords | {"env": case.env, "agents": agent, "horizon": rounds, "seeds": 1, "out": f"{folder}/out"}
+        if not isinstance(flags["instance"], str):
+            flags["instance"].save(f"{folder}/arms.npz")
+            flags["instance"] = f"{folder}/arms.npz"
+        if "costs" in flags:
+            flags["costs"] = ",".join(map(str, flags["costs"]))
+        words = [f"--{name.replace('_', '-')}" + f"={value}" * (value is not True) for name, value in flags.items()]
+        started = time.process_time()
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(errors := io.StringIO()):
+            status = app(["run", *words, "--workers=1", "--no-figures"], standalone_mode=False)
+        if status:
+            raise ValueError(errors.getvalue())
+        return (time.process_time() - started) / rounds

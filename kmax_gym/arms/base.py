@@ -12,10 +12,10 @@ class Arms(Struct):
 
     `expected` is the expected maximum of the arms pushed since `clear`. `cost` is about how many numbers
     `gain` reads, which turns a work limit into a count of nodes. `changing` arms are rewritten by their
-    `Dynamics`, and `certain` ones pay for sure what they then hold.
+    `Dynamics`, in their chances alone if it `keeps_values`, and `certain` ones pay for sure what they then hold.
     """
 
-    changing = certain = False
+    changing = keeps_values = certain = False
 
     n: int
     cost: int

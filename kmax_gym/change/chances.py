@@ -68,6 +68,7 @@ class Chances(Dynamics):
                 f"finite arms, not {instance}{advice}"
             )
         self.arms, self.rate = law.compile(), rate
+        self.arms.keeps_values = True
         super().__init__(self.arms)
         self.first = np.minimum(np.add.reduceat(law.prob, law.start[:-1]), 1)
         total = self.first[owners(law.start)]

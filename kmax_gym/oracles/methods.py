@@ -58,10 +58,11 @@ def build(
 
 
 def exact(arms: Arms, k: int, nodes: int, fixed: bool = False) -> Oracle:
-    """Return the exact search that suits these arms. If they are `fixed`, it may keep what it derives from them."""
+    """Return the exact search that suits these arms. With `fixed` values, it may keep what it derives from them."""
     if isinstance(arms, ReplayArms):
         return TableSearch(arms, k, nodes)
-    if isinstance(arms, IndependentArms) and fixed and _LARGE_SET <= k < arms.n and arms.n * k >= _LARGE_SEARCH:
+    large = arms.n * k >= _LARGE_SEARCH and k < arms.n and (k >= _LARGE_SET or arms.changing)
+    if isinstance(arms, IndependentArms) and fixed and large:
         return ByShares(arms, k, nodes)
     return BranchAndBound(arms, k, nodes)
 

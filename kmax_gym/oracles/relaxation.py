@@ -45,13 +45,21 @@ class Relaxation(Struct):
     sorter: Sorter
 
     def __init__(self, arms: IndependentArms) -> None:
-        depth = -np.log(np.maximum(arms.below, math.exp(-_DEEPEST)))
-        self.arms, self.rise, self.share = arms, np.diff(depth, prepend=0), np.zeros(arms.n)
-        self.rise[arms.start] = depth[arms.start]
+        self.arms, self.rise, self.share = arms, np.zeros(len(arms.value)), np.zeros(arms.n)
         self.grid, point = np.unique(np.append(arms.value, 0), return_inverse=True)
         self.point, size = point.astype(np.uint32), len(self.grid) + 1
         self.points, self.seen, self.sorter = np.zeros(size, np.uint32), np.zeros(size, np.int8), Sorter(size)
         self.cdf, self.excess, self.jump, self.lead, self.weight = np.zeros((5, size))
+        self.refresh()
+
+    @kernel
+    def refresh(self) -> None:
+        """Read the arms' chances. Their values must never change."""
+        for arm in range(self.arms.n):
+            above = 0.0
+            for atom in range(self.arms.start[arm], self.arms.stop[arm]):
+                depth = min(-math.log(max(self.arms.below[atom], 0.0)), _DEEPEST)
+                self.rise[atom], above = depth - above, depth
 
     @kernel
     def lay_out(self, pool: Indices) -> None:

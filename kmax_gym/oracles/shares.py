@@ -27,6 +27,7 @@ class ByShares(Shortlist):
     max_nodes: int
     unsettled: Mask
     pooled: int
+    changing: bool
     chosen: Indices
 
     def __init__(self, arms: IndependentArms, k: int, max_nodes: int, rate: float = 1.0) -> None:
@@ -34,15 +35,18 @@ class ByShares(Shortlist):
         self.relaxation, self.chosen = Relaxation(arms), np.zeros(arms.n, np.uint32)
         self.rest = IndependentArms(arms.start, arms.stop, np.zeros(len(arms.value)), arms.below)
         self.search, self.max_nodes = BranchAndBound(self.rest, k, max_nodes), max_nodes
-        self.unsettled = np.zeros(arms.n, np.int8)
+        self.unsettled, self.changing = np.zeros(arms.n, np.int8), arms.changing
         super().__init__(self.search.queue, k, 3 * k // 2 + 6)
         sample, score = (np.random.default_rng(0).random(arms.n) < rate).astype(np.int8), np.zeros(arms.n)
         size = Greedy(arms, k).solve(sample, self.chosen)
         arms.gather(self.chosen, size)
-        self.rank_by(arms.tangent(self.chosen, size, np.ones(arms.n, np.int8), score), score)
+        base = arms.tangent(self.chosen, size, np.ones(arms.n, np.int8), score)
+        self.rank_by(np.inf if arms.changing else base, score)  # once chances change, it is only a first guess
 
     @kernel
     def start(self, available: Mask, count: int, out: Indices) -> float:
+        if self.changing:
+            self.relaxation.refresh()
         for place in range(count):
             self.relaxation.share[self.queue[place]] = 1.0 if place < self.k else 0.0
         return self.fit(count, out, -1.0)

@@ -45,7 +45,7 @@ class Max(Reward):
                 return CertainEvaluator(arms, Top(arms.n, k, False), volatile)
             return BinaryEvaluator(arms, DynamicProgramme(arms, k), volatile)
         nodes = node_limit(arms, WORK_EACH_ROUND if arms.changing else WORK_ONCE, max_nodes)
-        oracle = exact(arms, k, nodes, fixed=not arms.changing)
+        oracle = exact(arms, k, nodes, fixed=arms.keeps_values or not arms.changing)
         if arms.changing:
             return RegretEvaluator(arms, oracle, volatile)
         if isinstance(arms, IndependentArms) and _sorting_pays(arms, k):

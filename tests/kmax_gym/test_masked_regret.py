@@ -102,6 +102,19 @@ def test_large_sets_of_independent_arms_have_the_regret_that_a_full_search_gives
         assert info["regret"] == pytest.approx(best.value - played, abs=1e-11)
 
 
+@pytest.mark.parametrize("availability", [None, 0.6])
+@pytest.mark.parametrize("change", ["drifting(rate=0.1)", "drifting(rate=0.9)"])
+def test_many_arms_that_drift_have_the_regret_that_a_new_search_gives(change, availability):
+    instance = families.RandomCategorical(300, 3).draw(1)
+    env = gym.make("KMax-ValueIndex-v0", instance=instance, k=8, change=change, availability=availability)
+    info = env.reset(seed=0)[1]
+    for _ in range(25):
+        arms = env.unwrapped.instance
+        best, info = oracles.solve(arms, 8, info["available"]), env.step(np.zeros(300))[4]
+        played = arms.expected_reward(np.flatnonzero(info["played"]))
+        assert (info["regret"], info["regret_slack"]) == (pytest.approx(best.value - played, abs=1e-11), 0)
+
+
 @pytest.mark.parametrize("kind", [independent, replayed])
 def test_a_masks_best_set_does_not_depend_on_the_rounds_before(kind):
     rng = np.random.default_rng(0)

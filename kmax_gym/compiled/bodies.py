@@ -1,4 +1,4 @@
-"""Translates a Python function to LLVM code, which is neither optimised nor runnable until `machine.py` links it.
+"""Translates a Python function to LLVM code, which is neither optimised nor runnable until it is linked.
 
 Left to itself, numba would optimise each function and generate its machine code again in every caller.
 """
@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding as llvm
+from numba import types
 from numba.core import cgutils, compiler, errors
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
@@ -60,10 +61,19 @@ class Body:
 
 def call_pointer(context: Any, builder: Any, callee: Any, signature: Any, args: Any) -> Any:
     """Emit a call that passes on any exception."""
-    status, value = context.call_conv.call_function(builder, callee, signature.return_type, signature.args, args)
-    with cgutils.if_unlikely(builder, status.is_error):
-        context.call_conv.return_status_propagate(builder, status)
-    return value
+    if hasattr(builder, "_in_try_block") or isinstance(signature.return_type, types.Optional):
+        status, value = context.call_conv.call_function(builder, callee, signature.return_type, signature.args, args)
+        with cgutils.if_unlikely(builder, status.is_error):
+            context.call_conv.return_status_propagate(builder, status)
+        return value
+    # The usual case is shorter than numba's: the callee writes any exception straight to our own caller's slot.
+    with builder.goto_entry_block():
+        result = builder.alloca(callee.type.pointee.args[0].pointee)
+    packed = context.get_arg_packer(signature.args).as_arguments(builder, args)
+    code = builder.call(callee, [result, builder.function.args[1], *packed])
+    with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, code)):
+        builder.ret(code)
+    return context.get_returned_value(builder, signature.return_type, builder.load(result))
 
 
 _bodies: dict[Any, Body | None] = {}

@@ -16,6 +16,7 @@ from kmax_gym.compiled.signatures import is_min_or_max, typing_context
 _NUMBER = types.Integer | types.Float | types.Boolean
 _DATA, _SHAPE = 4, 5  # where numba keeps them in an array's record
 _NO_OVERFLOW = ["nsw"]
+_LONG = 300  # instructions, before they are optimised
 
 
 class DirectLower(lowering.Lower):
@@ -28,6 +29,19 @@ class DirectLower(lowering.Lower):
         counts = collections.Counter(each.target.name for block in blocks for each in block.find_insts(ir.Assign))
         self.assigned_once = {name for name, count in counts.items() if count == 1}
         self.values: dict[str, Any] = {}
+
+    def post_lower(self) -> None:
+        """Keep a long public kernel out of its callers, where LLVM would optimise it all over again."""
+        super().post_lower()
+        if not self.fndesc.inline and sum(len(block.instructions) for block in self.function.blocks) > _LONG:
+            self.function.attributes.add("noinline")
+
+    def lower_inst(self, instruction: Any) -> None:
+        if isinstance(instruction, ir.Assign):
+            name = instruction.target.name
+            self.storevar(self.lower_assign(self.typeof(name), instruction), name)
+        else:
+            super().lower_inst(instruction)
 
     def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
         """Keep a variable that is assigned once out of memory, unless code that reads it there has been written."""
@@ -79,7 +93,7 @@ class DirectLower(lowering.Lower):
         """Return the address of one number of a C-contiguous array, or `None` if `index` means anything else."""
         builder, kind, given = self.builder, self.typeof(array.name), self.typeof(index.name)
         parts = list(given) if isinstance(given, types.BaseTuple) else [given]
-        if type(kind) is not types.Array or kind.layout != "C" or not isinstance(kind.dtype, _NUMBER):
+        if not isinstance(kind, types.Array) or kind.layout != "C" or not isinstance(kind.dtype, _NUMBER):
             return None
         if len(parts) != kind.ndim or not parts or not all(isinstance(part, types.Integer) for part in parts):
             return None

@@ -9,7 +9,7 @@ import numpy as np
 from numba import types
 
 from kmax_gym.compiled.bounds import FRACTION
-from kmax_gym.compiled.lowering import StructType
+from kmax_gym.compiled.lowering import BytesType, StructType
 
 _NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean, None: types.none}
 
@@ -23,6 +23,8 @@ def numba_type(annotation: Any, what: str) -> Any:
         return types.CPointer(StructType(members[0]))
     if origin is tuple:
         return types.BaseTuple.from_types([numba_type(member, what) for member in members])
+    if annotation is bytes:
+        return BytesType()
     if annotation in _NUMBERS:
         return _NUMBERS[annotation]
     if not hasattr(annotation, "slots"):
@@ -47,7 +49,7 @@ def checker(kind: Any, what: str = "an argument") -> Callable[[Any], Any]:
             raise TypeError(f"{what}: expected a C-contiguous {kind.ndim}-D array of {kind.dtype}, got {got}")
         return value
 
-    if isinstance(kind, types.Array):
+    if type(kind) is types.Array:
         layout = np.dtype(kind.dtype.name), kind.ndim
         return array
     return struct if isinstance(kind, StructType) else lambda number: number
@@ -132,7 +134,7 @@ class ListField(Field):
 def field(name: str, word: int, annotation: Any, owner: str) -> Field:
     """Return the field that fits an annotation."""
     kind = numba_type(annotation, f"the field {name!r} of {owner}")
-    if isinstance(kind, types.BaseTuple | types.NoneType):
-        raise TypeError(f"the field {name!r} of {owner} cannot be a tuple or None: use an array, or several fields")
+    if isinstance(kind, types.BaseTuple | types.NoneType | BytesType):
+        raise TypeError(f"the field {name!r} of {owner} cannot be a tuple, bytes or None: use arrays and numbers")
     kinds = {types.Array: ArrayField, StructType: StructField, types.CPointer: ListField}
     return kinds.get(type(kind), NumberField)(name, word, annotation, kind)

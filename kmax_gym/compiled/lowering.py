@@ -43,6 +43,24 @@ def _unbox(kind: StructType, address: Any, c: Any) -> Any:
     return NativeValue(pointer, is_error=c.pyapi.c_api_error())
 
 
+class BytesType(types.Array):
+    """Python's `bytes`, the quickest way to hand a kernel a few small numbers. It sees a read-only array."""
+
+    def __init__(self) -> None:
+        super().__init__(types.uint8, 1, "C", readonly=True, name="bytes")
+
+
+register_model(BytesType)(models.ArrayModel)
+
+
+@unbox(BytesType)
+def _unbox_bytes(kind: BytesType, given: Any, c: Any) -> Any:
+    data, length = cgutils.alloca_once(c.builder, cgutils.voidptr_t), cgutils.alloca_once(c.builder, _WORD)
+    worked = c.pyapi.bytes_as_string_and_size(given, data, length)
+    array = _array(c.context, c.builder, kind, c.builder.load(data), [c.builder.load(length)])
+    return NativeValue(array, is_error=c.builder.not_(worked))
+
+
 @lower_cast(StructType, StructType)
 def _upcast(context: Any, builder: Any, source: Any, target: Any, pointer: Any) -> Any:
     return pointer
@@ -82,15 +100,18 @@ def _get(context: Any, builder: Any, kind: StructType, pointer: Any, name: str) 
         return context.unpack_value(builder, held, _word(builder, pointer, word, context.get_data_type(held)))
     if not isinstance(held, types.Array):
         return _load_fixed(builder, pointer, word, context.get_value_type(held))
-    item = context.get_data_type(held.dtype)
-    size = _WORD(np.dtype(held.dtype.name).itemsize)
     shape = [_load_fixed(builder, pointer, word + 1 + axis, _WORD) for axis in range(held.ndim)]
-    strides = [size] if held.ndim == 1 else [builder.mul(size, shape[1]), size]
-    count = shape[0] if held.ndim == 1 else builder.mul(*shape)
-    data = _load_fixed(builder, pointer, word, item.as_pointer())
-    members = {"nitems": count, "itemsize": size, "data": data}
+    data = _load_fixed(builder, pointer, word, context.get_data_type(held.dtype).as_pointer())
+    return _array(context, builder, held, data, shape)
+
+
+def _array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
+    """Return numba's record of a C-contiguous array of one or two dimensions."""
+    size = _WORD(np.dtype(kind.dtype.name).itemsize)
+    strides = [size] if kind.ndim == 1 else [builder.mul(size, shape[1]), size]
+    members = {"nitems": functools.reduce(builder.mul, shape), "itemsize": size, "data": data}
     members |= {"shape": cgutils.pack_array(builder, shape), "strides": cgutils.pack_array(builder, strides)}
-    array, model = context.get_constant_null(held), context.data_model_manager[held]
+    array, model = context.get_constant_null(kind), context.data_model_manager[kind]
     for member, value in members.items():
         array = model.set(builder, array, value, member)
     return array

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from types import MethodType
 from typing import Any
 
 from numba import types
@@ -13,6 +14,12 @@ from kmax_gym.compiled.bodies import Body, translate
 from kmax_gym.compiled.fields import checker, numba_type
 from kmax_gym.compiled.interpreter import converted, interpreted
 from kmax_gym.compiled.lowering import StructType, register_method
+
+
+class _Address(int):
+    """Where a struct lies. A bound kernel holds this and not the struct, which holds the bound kernel."""
+
+    keeps_alive: Any
 
 
 class Kernel:
@@ -47,13 +54,13 @@ class Kernel:
     def runnable(self, checked: bool) -> machine.Runnable:
         """Return the loaded machine code."""
         if checked not in self._runnable:
-            self._runnable[checked] = machine.runnable(self, checked)
+            self._runnable[checked] = machine.Runnable(self, checked)
         return self._runnable[checked]
 
     def _entry(self, checked: bool) -> Callable[..., Any]:
         """Return the way in from Python. numba's own type checks are skipped, so arrays and structs get ours."""
-        entry, kinds = self.runnable(checked).entry, self.signature.args[1:]
-        if not any(isinstance(kind, types.Array | StructType) for kind in kinds):
+        entry, kinds = self.runnable(checked).entry(), self.signature.args[1:]
+        if not any(type(kind) in (types.Array, StructType) for kind in kinds):
             return entry
         checks = [checker(kind) for kind in kinds]
         return lambda address, *args: entry(address, *[f(arg) for f, arg in zip(checks, args, strict=True)])
@@ -71,8 +78,8 @@ class Kernel:
             return functools.partial(self._interpret, struct)
         if (checked := struct._checks_bounds) not in self._entries:
             self._entries[checked] = self._entry(checked)
-        bound = functools.partial(self._entries[checked], struct.address)
-        bound.keeps_alive = struct._memory  # type: ignore[attr-defined]
+        address = _Address(struct.address)
+        address.keeps_alive, bound = struct._memory, MethodType(self._entries[checked], address)
         if getattr(type(struct), self.name) is self:  # and not reached through `super()`
             vars(struct)[self.name] = bound
         return bound

@@ -7,6 +7,23 @@ from numba.core.compiler_machinery import register_pass
 
 from kmax_gym.compiled.bounds import CheckedLower
 from kmax_gym.compiled.direct import DirectLower
+from kmax_gym.compiled.sources import in_project
+
+_FOR_ALLOCATION = {typed_passes.NopythonRewrites, typed_passes.IRLegalization}
+# A user's kernel may have these, and ours have none.
+_FOR_RARE_FEATURES = {
+    untyped_passes.WithLifting,
+    untyped_passes.InlineClosureLikes,
+    untyped_passes.MakeFunctionToJitFunction,
+    untyped_passes.InlineInlinables,
+    untyped_passes.FindLiterallyCalls,
+    untyped_passes.LiteralUnroll,
+    untyped_passes.LiteralPropagationSubPipelinePass,
+    untyped_passes.DeadBranchPrune,
+    typed_passes.InlineOverloads,
+    typed_passes.NoPythonSupportedFeatureValidation,
+    typed_passes.DumpParforDiagnostics,
+}
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -29,13 +46,13 @@ class CheckedCompiler(compiler.CompilerBase):
 
 
 class DirectCompiler(compiler.CompilerBase):
-    """Leaves out the passes that fuse new arrays and free old ones, and that for closures where there is none."""
+    """Leaves out the passes that would find nothing to do."""
 
     def define_pipelines(self) -> list[Any]:
-        idle = {typed_passes.NopythonRewrites, typed_passes.IRLegalization}
-        if not any(hasattr(constant, "co_code") for constant in self.state.func_id.code.co_consts):
-            idle.add(untyped_passes.InlineClosureLikes)
-        return [_pipeline(self.state, _DirectLowering, idle)]
+        function = self.state.func_id
+        has_closures = any(hasattr(constant, "co_code") for constant in function.code.co_consts)
+        plain = in_project(function.func.__module__) and not has_closures
+        return [_pipeline(self.state, _DirectLowering, _FOR_ALLOCATION | (_FOR_RARE_FEATURES if plain else set()))]
 
 
 def _pipeline(state: Any, lowering: type, idle: set[type]) -> Any:

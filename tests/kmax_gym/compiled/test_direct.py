@@ -52,3 +52,43 @@ def test_indices_ranges_and_extremes_agree_with_python(a, b, x):
     compiled.work(a, b, x)
     Expressions.work.method(plain, a, b, x)
     np.testing.assert_equal(compiled.attributes(), plain.attributes())
+
+
+class Raising(Struct):
+    bounds_checked = False
+
+    @kernel
+    def halve(self, a: int) -> int:
+        if a % 2:
+            raise ValueError("odd")
+        return a // 2
+
+    @kernel
+    def quarter(self, a: int) -> int:
+        return self.halve(self.halve(a))
+
+    @kernel
+    def quarter_or_zero(self, a: int) -> int:
+        try:
+            return self.quarter(a)
+        except Exception:
+            return 0
+
+    @kernel
+    def total(self, given: bytes) -> int:
+        total = 0
+        for place in range(len(given)):
+            total += np.int8(given[place])
+        return total
+
+
+def test_an_error_passes_through_callers_unless_one_catches_it():
+    assert (Raising().quarter(12), Raising().quarter_or_zero(12), Raising().quarter_or_zero(6)) == (3, 3, 0)
+    with pytest.raises(ValueError, match="odd"):
+        Raising().quarter(6)
+
+
+def test_a_kernel_takes_bytes_and_nothing_else_in_their_place():
+    assert (Raising().total(b""), Raising().total(b"\x01\x00\xff\x05")) == (0, 5)
+    with pytest.raises(TypeError, match="expected bytes"):
+        Raising().total(np.ones(3, np.int8))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmax_gym.compiled.arrays import Floats, Indices, Mask
+from kmax_gym.compiled.arrays import Floats, Indices, Mask, unsigned
 from kmax_gym.compiled.jit import inline
 from kmax_gym.compiled.struct import Struct, kernel
 
@@ -12,16 +12,27 @@ _TINY, _SHORT = 6, 16
 @inline
 def keep_largest(heap: Floats, size: int, x: float) -> None:
     """Replace the least member of a min-heap, `heap[0]`, with the larger `x`."""
-    place = 0
+    _sink(heap, size, 0, x)
+
+
+@inline
+def make_heap(heap: Floats, size: int) -> None:
+    """Arrange the first `size` numbers as a min-heap."""
+    for place in range(size // 2 - 1, -1, -1):
+        _sink(heap, size, place, heap[place])
+
+
+@inline
+def _sink(heap: Floats, size: int, place: int, x: float) -> None:
     while 2 * place + 1 < size:
         child = 2 * place + 1
         if child + 1 < size:
-            child += heap[child + 1] < heap[child]
-        if heap[child] >= x:
+            child += heap[unsigned(child + 1)] < heap[unsigned(child)]
+        if heap[unsigned(child)] >= x:
             break
-        heap[place] = heap[child]
+        heap[unsigned(place)] = heap[unsigned(child)]
         place = child
-    heap[place] = x
+    heap[unsigned(place)] = x
 
 
 @inline
@@ -62,9 +73,11 @@ class Sorter(Struct):
 
     @kernel
     def sort(self, arms: Indices, size: int, key: Floats) -> None:
-        if size <= _TINY:
-            self._sort_by_counting(arms, size, key)
-            return
+        if size > _TINY or not self._sort_by_counting(arms, size, key):
+            self.sort_by_merging(arms, size, key)
+
+    @kernel
+    def sort_by_merging(self, arms: Indices, size: int, key: Floats) -> None:
         for end in range(size):
             arm, place = arms[end], end
             while place % _SHORT and _precedes(arm, arms[place - 1], key, self.rank):
@@ -79,15 +92,20 @@ class Sorter(Struct):
             width *= 2
 
     @kernel
-    def _sort_by_counting(self, arms: Indices, size: int, key: Floats) -> None:
-        """More comparisons than insertion makes, but no branch for the processor to guess wrong."""
+    def _sort_by_counting(self, arms: Indices, size: int, key: Floats) -> bool:
+        """More comparisons than insertion makes, but no branch to guess wrong. It gives up if two keys are equal."""
+        pairs = 0
         for place in range(size):
-            before = np.uint64(0)
+            own, before = key[arms[place]], 0
             for other in range(size):
-                before += np.uint64(_precedes(arms[other], arms[place], key, self.rank))
-            self.spare[before] = arms[place]
+                before += key[arms[other]] > own
+            self.spare[unsigned(before)] = arms[place]
+            pairs += before
+        if 2 * pairs != size * (size - 1):
+            return False
         for place in range(size):
             arms[place] = self.spare[place]
+        return True
 
     @kernel
     def move(self, arms: Indices, arm: int, key: Floats, new_key: float) -> None:

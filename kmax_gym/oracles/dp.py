@@ -1,10 +1,12 @@
 """The exact dynamic programme for independent binary arms (Du, Srikant and Chen, ICLR 2024)."""
 
+import math
+
 import numpy as np
 
 from kmax_gym.arms.independent import IndependentArms
-from kmax_gym.compiled.arrays import Floats, Indices, Mask
-from kmax_gym.compiled.sorting import Sorter, keep_largest
+from kmax_gym.compiled.arrays import Floats, Indices, Mask, unsigned
+from kmax_gym.compiled.sorting import Sorter, keep_largest, make_heap
 from kmax_gym.compiled.struct import kernel
 from kmax_gym.oracles.oracle import Oracle
 
@@ -77,19 +79,23 @@ class DynamicProgramme(Oracle):
     def _shortlist(self, available: Mask, out: Indices) -> int:
         """List by falling value the arms that may be needed: one is not if k before it have as high a mean."""
         value, below, k, means = self.arms.value, self.arms.below, self.k, self.row
-        count, floor, sure = 0, -1.0, False
-        for slot in range(k):
-            means[slot] = floor
+        count, floor, least, sure = 0, -1.0, math.inf, False
         for arm in self.by_value:
             if value[arm] <= floor:
                 break
             mean = (1.0 - below[arm]) * value[arm]
             if available[arm] and mean > floor:
-                out[count] = arm
+                out[unsigned(count)] = arm
                 count += 1
                 sure |= below[arm] == 0.0
                 if sure and count >= k:
                     break
+                if count <= k:  # the k highest means become a heap only once one must make way
+                    means[unsigned(count - 1)], least = mean, min(least, mean)
+                    floor = least if count == k else floor
+                    continue
+                if count == k + 1:
+                    make_heap(means, k)
                 keep_largest(means, k, mean)
                 floor = means[0]
         return count

@@ -64,13 +64,12 @@ class Cucb(Policy):
 
     @kernel
     def learn(self, feedback: Feedback) -> None:
-        winner = feedback.winner
-        if (winner >= 0) & ~self.known[max(winner, 0)]:  # lines 8 and 9
-            self.trials[winner] = self.wins[winner] = 0.0
-            self._reveal(winner, feedback.value)
-        for place in range(feedback.size):  # lines 11 to 13
+        for place in range(feedback.size):
             arm = feedback.arms[place]
-            self._count(arm, self._was_tried(arm, feedback), arm == winner)
+            if not self.known[arm] and arm == feedback.winner:  # lines 8 and 9
+                self.trials[arm] = self.wins[arm] = 0.0
+                self._reveal(arm, feedback.value)
+            self._count(arm, self._was_tried(arm, feedback), arm == feedback.winner)  # lines 11 to 13
 
     @kernel
     def _was_tried(self, arm: int, feedback: Feedback) -> bool:
@@ -87,12 +86,12 @@ class Cucb(Policy):
 
     @kernel
     def _count(self, arm: int, tried: bool, won: bool) -> None:
-        # The slow division and root do not wait for `tried`, and no branch asks for it.
-        share, kept = 1.0 / (self.trials[arm] + 1.0), 1.0 - tried
-        self.trials[arm] += tried
+        trials = self.trials[arm] = self.trials[arm] + tried
         wins = self.wins[arm] = self.wins[arm] + won
-        self.mean[arm] = tried * (wins * share) + kept * self.mean[arm]
-        self.width[arm] = tried * math.sqrt(share) + kept * self.width[arm]
+        if trials > 0.0:
+            share = 1.0 / trials
+            self.mean[arm] = wins * share
+            self.width[arm] = math.sqrt(share)
 
     @kernel
     def contradicted(self, feedback: Feedback) -> int:

@@ -2,7 +2,10 @@
 
 import math
 
+import numpy as np
+
 from kmax_gym import checks
+from kmax_gym.compiled.arrays import unsigned
 from kmax_gym.compiled.jit import inline
 from kmax_gym.compiled.random import derive, uniform
 
@@ -15,9 +18,18 @@ def scale(exploration: float) -> float:
 
 
 @inline
+def _unscaled(t: int) -> float:
+    return math.sqrt(1.5 * math.log(t))
+
+
+# Every seed needs the same radii, and working one out takes a tenth of a round.
+_EARLY = np.fromiter(map(_unscaled.helper, range(1, 10_001)), np.float64)  # type: ignore[attr-defined]
+
+
+@inline
 def radius(exploration: float, t: int) -> float:
     """Return the radius after one trial in round `t`. After T trials it is this over sqrt(T)."""
-    return exploration * math.sqrt(1.5 * math.log(t))
+    return exploration * (_EARLY[unsigned(t - 1)] if 0 < t <= len(_EARLY) else _unscaled(t))
 
 
 @inline

@@ -73,7 +73,7 @@ class Problem(Rules):
 
     def new_feedback(self) -> Feedback:
         """Return empty buffers for one round's feedback."""
-        return self.feedback_model(self.n, self.reward_model.pays_the_winner)
+        return self.feedback_model(self.n)
 
     def new_reader(self) -> FeedbackReader:
         """Return a reader of the feedback that users hand in."""

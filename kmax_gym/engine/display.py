@@ -73,18 +73,15 @@ class Display(Struct):
         for place in range(feedback.size):
             slot = shown[1 + place] = feedback.arms[place]
             row[played_at + slot], played[slot] = 1.0, 1
-            row[outcomes_at + slot] = self._within_bounds(feedback._revealed(place))
             if feedback.shows_outcomes:
-                self.outcomes[copy, slot] = feedback.outcomes[place]
+                row[outcomes_at + slot] = self.outcomes[copy, slot] = feedback.outcomes[place]
+        if not feedback.shows_outcomes:  # the reward stands in for the winner's, and a user's may lie outside [0, 1]
+            won = min(max(0.0, feedback.value * (feedback.winner >= 0)), 1.0)
+            row[outcomes_at + unsigned(max(feedback.winner, 0))] = won
         for place in range(self.lists.shape[1]):
             self.lists[copy, place] = np.int64(feedback.arms[place]) if place < feedback.size else -1
         row[unsigned(self.reward_at)] = self.value[copy] = feedback.value
         self.winner[copy] = feedback.winner
-
-    @kernel
-    def _within_bounds(self, revealed: float) -> float:
-        """A user's reward, which stands in for its winner's outcome, may lie outside [0, 1]."""
-        return revealed if self.feedback.pays_the_winner else min(max(revealed, 0.0), 1.0)
 
     @kernel
     def _show_mask(self, copy: int, available: Mask) -> None:

@@ -25,12 +25,11 @@ class Feedback(Struct):
     outcomes: Floats
     shows_winner: bool
     shows_outcomes: bool
-    pays_the_winner: bool  # whether `value` is the winner's own outcome
 
-    def __init__(self, n: int, pays_the_winner: bool = True) -> None:
+    def __init__(self, n: int) -> None:
         self.shows_winner, self.shows_outcomes = "winner" in self.keys, "outcomes" in self.keys
         self.arms, self.outcomes = np.zeros(n + 1, np.uint32), np.zeros(n * self.shows_outcomes)
-        self.winner, self.pays_the_winner = -1, pays_the_winner
+        self.winner = -1
 
     @virtual
     def fill(self, played: Round) -> None:

@@ -99,9 +99,10 @@ class Game(Struct):
         self._show_coming(copy)
 
     @kernel
-    def check(self) -> int:
-        """Return 0, or the fault of an action. Copies that have ended are waiting for a reset, and pass."""
+    def check(self, given: bytes) -> int:
+        """Take in the actions, and return 0 or the fault of one. Copies that are waiting for a reset pass."""
         actions = self.actions
+        actions.take(given)
         for copy in range(0 if actions.well_formed(0, len(self.t)) and not actions.strict else len(self.t)):
             if self.t[copy] < self.stop:
                 if not actions.well_formed(copy, copy + 1):
@@ -129,9 +130,9 @@ class Game(Struct):
         self._show(unsigned(copy))
 
     @kernel
-    def step(self) -> int:
+    def step(self, given: bytes) -> int:
         """Play a round in each running copy. Return how many are now due, or a fault with nothing changed."""
-        fault, due = self.check(), 0
+        fault, due = self.check(given), 0
         if fault:
             return fault
         for index in range(len(self.t)):
@@ -145,11 +146,11 @@ class Game(Struct):
         return due
 
     @kernel
-    def step_first(self, turn: int) -> tuple[int, float, int, bool, float, float, float]:
+    def step_first(self, turn: int, given: bytes) -> tuple[int, float, int, bool, float, float, float]:
         """Step a game of one copy, and return the status with the info's numbers in the same call."""
         if turn != self.turn:
             return self._report(TAKEN)
-        return self._report(self.step() if self.t[0] < self.stop else NOT_RUNNING)
+        return self._report(self.step(given) if self.t[0] < self.stop else NOT_RUNNING)
 
     @kernel
     def report_first(self, status: int) -> tuple[int, float, int, bool, float, float, float]:

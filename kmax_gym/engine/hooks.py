@@ -45,10 +45,10 @@ class HookedSteps:
             hook.meet(copy, means)
         self._prepare(copy)
 
-    def step(self) -> int:
+    def step(self, given: bytes) -> int:
         """Stand in for `Game.step`."""
         game, played, due = self.game, self.game.round, 0
-        if fault := NOT_RUNNING if self._unready else game.check():
+        if fault := NOT_RUNNING if self._unready else game.check(given):
             return fault
         for copy in np.flatnonzero(game.t < game.stop).tolist():
             game.select(copy)

@@ -3,6 +3,7 @@
 import numpy as np
 from gymnasium import spaces
 
+from kmax_gym.compiled.packing import unpack
 from kmax_gym.compiled.struct import kernel
 from kmax_gym.engine.actions import Actions
 from kmax_gym.engine.stage import Stage
@@ -23,21 +24,24 @@ class ListActions(Actions):
         return spaces.MultiDiscrete([len(self.blank)] * self.k)
 
     def complaint(self) -> str:
-        wrong = self.action[~np.isin(self.action, np.arange(len(self.blank)))][0]
+        wrong = self.numbers[~np.isin(self.numbers, np.arange(len(self.blank)))][0]
         return f"a list must hold only arms from 0 to {len(self.blank) - 1}, got {wrong:g}"
 
     @kernel
+    def take(self, given: bytes) -> None:
+        unpack(given, self.numbers)
+
+    @kernel
     def well_formed(self, first: int, last: int) -> bool:
-        for copy in range(first, last):
-            for entry in self.action[copy]:
-                if not (0 <= entry < len(self.blank) and entry == int(entry)):
-                    return False
+        for entry in self.numbers[first * self.k : last * self.k]:
+            if not (0 <= entry < len(self.blank) and entry == int(entry)):
+                return False
         return True
 
     @kernel
     def select(self, copy: int, stage: Stage, out: Round) -> None:
         for place in range(self.k):
-            out.arms[place] = int(self.action[copy, place])
+            out.arms[place] = int(self.numbers[copy * self.k + place])
         self.complete(self.k, copy, stage, out)
 
     @kernel

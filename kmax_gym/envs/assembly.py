@@ -1,12 +1,12 @@
 """Puts a game together from the kernels that a setting's objects give."""
 
-from kmax_gym.engine.actions import SetActions
 from kmax_gym.engine.display import Display
 from kmax_gym.engine.game import Game
 from kmax_gym.engine.ledger import GreedyRival, Ledger
 from kmax_gym.engine.lists import ListActions
 from kmax_gym.engine.masks import Masks
 from kmax_gym.engine.stage import Stage
+from kmax_gym.engine.subsets import SetActions
 from kmax_gym.envs.lineup import Lineup
 from kmax_gym.round import Order
 

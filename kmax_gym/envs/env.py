@@ -2,8 +2,8 @@
 
 import contextlib
 from collections.abc import Iterator
-from functools import partial
 from threading import get_ident
+from types import MethodType
 from typing import Any
 
 import gymnasium
@@ -12,6 +12,7 @@ from numpy import ndarray  # `np.ndarray` is slow to look up in `step`
 
 from kmax_gym import checks
 from kmax_gym.arms.instance import Instance
+from kmax_gym.checks import FLAG, copy_into
 from kmax_gym.engine.game import NOT_RUNNING
 from kmax_gym.envs.rendering import RENDER_MODES, render
 from kmax_gym.envs.simulator import EnvBusy, Simulator
@@ -87,11 +88,12 @@ class KMaxEnv(KeepsSpec, gymnasium.Env[np.ndarray, np.ndarray]):
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         step, buffer, shape, observation, available, played, shows_winner, extras = self._hot or self._bind()
-        if type(action) is ndarray and action.shape == shape and action.dtype.kind in "biuf":
-            buffer[...] = action
+        if type(action) is ndarray and action.dtype is FLAG and action.shape == shape:
+            given = action.tobytes()  # as `checks.packed` does
         else:
-            checks.copy_into(buffer, "an action", action, "place in the list" if self.problem.ordered else "arm")
-        status, value, winner, repaired, regret, total_regret, regret_slack = step()
+            given = b""
+            copy_into(buffer, "an action", action, self.simulator.entry)
+        status, value, winner, repaired, regret, total_regret, regret_slack = step(given)
         ended = status and self.simulator.settle(status)
         info = {
             "available": available.copy(),
@@ -117,21 +119,19 @@ class KMaxEnv(KeepsSpec, gymnasium.Env[np.ndarray, np.ndarray]):
             return run[1]
         with self._unless_busy():
             game, rows = self.simulator.game, self.simulator.rows()
-            game.actions.action = np.zeros_like(game.actions.action)  # out of reach of a step that began earlier
-            step: Any = self._step_with_hooks if self.simulator.hooks else game.step_first
-            if not self.simulator.hooks:  # one layer of `partial`, not two
-                step = partial(step.func, *step.args, game.turn)
-            buffer, arrays = game.actions.action[0], {key: each[0] for key, each in rows.items() if each.ndim > 1}
+            buffer = game.actions.numbers = np.zeros_like(game.actions.numbers)  # out of an earlier step's reach
+            step = self._step_with_hooks if self.simulator.hooks else MethodType(game.step_first, game.turn)
+            arrays = {key: each[0] for key, each in rows.items() if each.ndim > 1}
             shown = game.display.observation[0], arrays.pop("available"), arrays.pop("played")
             hot = step, buffer, buffer.shape, *shown, "winner" in rows, tuple(arrays.items())
             self._hot, self._run = (None, (get_ident(), hot)) if self._run else (hot, None)
             return hot
 
-    def _step_with_hooks(self) -> tuple[Any, ...]:
+    def _step_with_hooks(self, given: bytes) -> tuple[Any, ...]:
         game, hooks = self.simulator.game, self.simulator.hooks
         assert hooks
         with self._unless_busy():
-            return game.report_first(hooks.step() if game.t[0] < game.stop else NOT_RUNNING)
+            return game.report_first(hooks.step(given) if game.t[0] < game.stop else NOT_RUNNING)
 
     @contextlib.contextmanager
     def reserved(self) -> Iterator[None]:

@@ -94,6 +94,7 @@ class Simulator:
             )
         self.hooks = HookedSteps(self.game, [each.hook(self.game) for each in in_python]) if in_python else None
         self.episodes, self.lock, self.spares, self.shuffled = 0, Lock(), Spares(), False
+        self.entry = "place in the list" if problem.ordered else "arm"  # what an action has a number for
         if shuffle_seed is not None:
             self.shuffle(shuffle_seed)
 
@@ -179,11 +180,13 @@ class Simulator:
             self.game.begin_each(np.array(copies), np.array([episode_key(rngs[copy]) for copy in copies], np.int64))
             self.episodes += len(copies)
 
-    def step(self) -> int:
-        """Play the actions that were written to the game, and return how many copies end."""
+    def step(self, actions: Any) -> int:
+        """Play an action in each copy, and return how many copies end."""
+        buffer = self.game.actions.numbers.reshape(self.game.actions.shape)
+        given = checks.packed(buffer, "the actions", actions, self.entry)
         if not self.episodes:
             raise ResetNeeded("no episode is running: call reset() first")
-        status = self.hooks.step() if self.hooks else self.game.step()
+        status = self.hooks.step(given) if self.hooks else self.game.step(given)
         return status and self.settle(status)
 
     def settle(self, status: int) -> int:

@@ -72,6 +72,7 @@ class KMaxVectorEnv(KeepsSpec, BatchedSpaces, VectorEnv[np.ndarray, np.ndarray, 
         self._rngs: list[Any] = [None] * self.num_envs
         self._waiting: list[int] = []
         self._everyone = np.ones(self.num_envs, np.bool_)
+        self._nobody = ~self._everyone
         self._keys = [(key, f"_{key}", rows) for key, rows in self.simulator.rows().items()]
 
     @property
@@ -120,14 +121,13 @@ class KMaxVectorEnv(KeepsSpec, BatchedSpaces, VectorEnv[np.ndarray, np.ndarray, 
         simulator, game = self.simulator, self.simulator.game
         if self._waiting and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(f"env {self._waiting[0]} has ended: call reset() with options={{'reset_mask': ...}}")
-        checks.copy_into(game.actions.action, "the actions", actions, "place" if simulator.problem.ordered else "arm")
-        ending = simulator.step()
+        ending = simulator.step(actions)
         if self._waiting:
             simulator.begin_ended(self._rngs, self._waiting)
             self._waiting = []
         rewards = game.display.value.copy()
         if not ending:
-            return game.display.observation.copy(), rewards, ~self._everyone, ~self._everyone, self._infos()
+            return game.display.observation.copy(), rewards, self._nobody.copy(), self._nobody.copy(), self._infos()
         over = game.t >= self.problem.horizon
         terminated, truncated = over & simulator.meta, (over & (not simulator.meta)) | (game.t >= self._limit)
         ended = game.t >= game.stop
@@ -139,10 +139,9 @@ class KMaxVectorEnv(KeepsSpec, BatchedSpaces, VectorEnv[np.ndarray, np.ndarray, 
         return game.display.observation.copy(), rewards, terminated, truncated, finals | self._infos()
 
     def _infos(self, present: np.ndarray | None = None) -> dict[str, Any]:
-        infos = {}
+        infos, flags = {}, self._everyone if present is None else present
         for key, flag, rows in self._keys:
-            infos[key] = rows.copy()
-            infos[flag] = (self._everyone if present is None else present).copy()
+            infos[key], infos[flag] = rows.copy(), flags.copy()
             if present is not None:
                 infos[key][~present] = 0
         return infos

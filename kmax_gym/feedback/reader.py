@@ -7,6 +7,7 @@ import numpy as np
 
 from kmax_gym import checks
 from kmax_gym.compiled.arrays import Floats
+from kmax_gym.compiled.packing import unpack
 from kmax_gym.compiled.struct import Struct, kernel
 from kmax_gym.engine.feedback import Feedback
 from kmax_gym.engine.payoff import CANNOT_PAY, NOT_HIGHEST, WINNER_MISSING, WINNER_NEEDED, Payoff
@@ -52,7 +53,7 @@ class FeedbackReader(Struct):
     def read(self, info: Mapping[str, Any]) -> None:
         """Fill `feedback` from `info`, or raise `ValueError`."""
         try:
-            checks.copy_into(self.played, "'played'", info["played"])
+            played = checks.packed(self.played, "'played'", info["played"])
             if "outcomes" in self.keys:
                 checks.copy_into(self.seen, "'outcomes'", info["outcomes"])
             if self.ordered:
@@ -62,7 +63,7 @@ class FeedbackReader(Struct):
                 raise TypeError(f"{value!r} is text")
             if type(winner) is not int or not -1 <= winner < checks.MAX_ARMS:
                 winner = checks.whole("'winner'", winner, -1, len(self.played) - 1)
-            fault = self.load(value, winner)
+            fault = self.load(played, value, winner)
         except KeyError as key:
             raise ValueError(f"{self.kind} feedback needs the key {key}") from None
         except (TypeError, IndexError, OverflowError) as error:
@@ -98,9 +99,10 @@ class FeedbackReader(Struct):
         return {"winner": claimed.winner, "value": claimed.value}
 
     @kernel
-    def load(self, value: float, winner: int) -> int:
+    def load(self, played: bytes, value: float, winner: int) -> int:
         """Take in the buffers, and return the first fault, or 0."""
         claimed, size, valid = self.claimed, 0, True
+        unpack(played, self.played)
         for arm in range(len(self.played)):
             claimed.arms[size] = arm
             size += self.played[arm] == 1.0

@@ -104,18 +104,15 @@ class Chooser:
 
     def _choose(self, available: Any, context: Any) -> int:
         port = self.port
-        if available is None:
-            port.given.fill(1.0)
-        else:
-            checks.copy_into(port.given, "available", available)
+        mask = port.all_available if available is None else checks.packed(port.given, "available", available)
         if context is not None or self._reads_context:
             self._take_context("the context", context)
         if self.informant is None:
-            size = port.act()
+            size = port.act(mask)
         else:
             with self.informant.lock:  # a told policy may use the env's own kernels
                 self.catch_up()
-                size = port.act()
+                size = port.act(mask)
         if size < 0:
             checks.mask("available", port.given, None)
         arms: Any = self.explorer and self.explorer.choose(self.policy, self.evidence, port.given)

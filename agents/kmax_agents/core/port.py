@@ -4,6 +4,7 @@ import numpy as np
 
 from kmax_agents.core.policy import Policy
 from kmax_gym.compiled.arrays import Floats, Indices, Mask
+from kmax_gym.compiled.packing import unpack
 from kmax_gym.compiled.struct import Struct, kernel, virtual
 from kmax_gym.engine.feedback import Feedback
 from kmax_gym.problem import Problem
@@ -65,11 +66,13 @@ class CheckedPort(Port):
         self.reader = problem.new_reader()
         super().__init__(policy, problem, self.reader.feedback, witness)
         self.given, self.action = np.zeros(problem.n), np.zeros(problem.n, np.int8)
+        self.all_available = b"\1" * problem.n
 
     @kernel
-    def act(self) -> int:
+    def act(self, packed: bytes) -> int:
         """Fill `chosen` and `action`, and return the number of arms, or -1 if `given` is not all 0 and 1."""
         valid = True
+        unpack(packed, self.given)
         for arm in range(len(self.given)):
             self.available[arm], self.action[arm] = self.given[arm] == 1.0, 0
             valid &= (self.given[arm] == 0.0) | (self.given[arm] == 1.0)

@@ -106,9 +106,9 @@ class RoundReader:
             value = implied["value"]
         else:
             raise self._lacks("value")
-        fault = reader.load(value, winner)
+        fault = reader.load(b"", value, winner)
         if fault == WINNER_MISSING and value == 0.0 and self.units.given:  # as when the one answer came at the timeout
-            fault = reader.load(value, -1)
+            fault = reader.load(b"", value, -1)
         if fault:
             raise self._impossible(fault, given if "value" in info else value, winner)
 

@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 
 import kmax_agents
+from hand_loop import episode, make_env
 from kmax_agents.core.policy import Policy
 from kmax_agents.core.registry import AGENTS, AgentSpec
 from kmax_gym.compiled.arrays import Floats, Indices, Mask
+from kmax_gym.compiled.random import uniform
 from kmax_gym.compiled.struct import kernel
 from kmax_gym.engine.feedback import Feedback
 from kmax_gym.oracles.top import Top
@@ -178,3 +180,21 @@ def test_counts_survive_an_interrupt_at_each_line_of_growth():
         show(agent, values[5:])
         assert agent.estimates().equals(calm.estimates())
     assert stop > 20
+
+
+class Stutters(Policy):
+    """Keeps each of its choices for three rounds. They come in any order, and may hold an arm twice or be too few."""
+
+    @kernel
+    def choose(self, available: Mask, out: Indices) -> int:
+        for place in range(self.k):
+            out[place] = int(uniform(self.t // 3, place) * self.n)
+        return self.k - (self.t % 11 == 0)
+
+
+@pytest.mark.parametrize("availability", [None, 0.8])
+def test_the_loop_repairs_a_repeated_choice_as_the_env_does(availability):
+    env = make_env(k=4, horizon=400, availability=availability)
+    log, result = episode(kmax_agents.make(Stutters, env), env), kmax_agents.run(Stutters, env, seed=0)
+    assert result.compiled
+    assert (result.regret, result.repaired_share) == (log[-1]["total_regret"], np.mean([i["repaired"] for i in log]))

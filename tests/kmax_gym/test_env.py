@@ -314,3 +314,15 @@ def test_pictures_keep_their_size_and_follow_the_round(instance):
     after = env.render()
     assert (before.shape, before.dtype) == (after.shape, after.dtype) == ((400, 640, 3), np.uint8)
     assert (before != after).any()
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float32])
+@pytest.mark.parametrize("wrong", [2, -1, -128])
+def test_a_wrong_entry_is_named_whatever_came_before(dtype, wrong):
+    for reward, good in (("max", FIRST), ("cascade", np.array([8, 0, 4]))):
+        env, bad = started(reward=reward), good.astype(dtype)
+        bad[-1] = wrong = 9 if reward == "cascade" and wrong > 0 else wrong
+        steps = [env.step(good.astype(each))[4]["played"].tolist() for each in (np.int8, float, np.int8)]
+        assert steps[0] == steps[1] == steps[2]
+        with pytest.raises(ValueError, match=f"got {wrong}"):
+            env.step(bad)

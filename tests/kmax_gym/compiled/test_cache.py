@@ -115,7 +115,7 @@ def test_processes_of_two_processors_share_a_cold_cache_and_recover_from_damage(
     (tmp_path / "toy_user.py").write_text(USER)
     generic = {"NUMBA_CPU_NAME": "generic"}
     assert [answer[:4] for answer in together({}, {}, generic)] == ["4213"] * 3
-    assert len(list(folder.iterdir())) == 4
+    assert len(list(folder.iterdir())) == 6  # on each processor, two kernels and the entry of one
     for path in folder.iterdir():
         path.write_bytes(bytes(path.stat().st_size))
     assert together({}) + together({}) == ["4213 True", "4213 False"]

@@ -48,6 +48,11 @@ class Case:
         """Whether the command line can state this case with no further file."""
         return self.variant not in ("schedule", "callback", "custom", "own")
 
+    def wrap(self, env: Any) -> Any:
+        if self.wrapper == "ActionMaskObservation":  # it has a flag for each set
+            env = wrappers.DiscreteAction(env)
+        return getattr(wrappers, self.wrapper)(env) if self.wrapper else env
+
     def keywords(self, n: int, k: int, rng: np.random.Generator) -> dict[str, Any]:
         """Return the env's keywords."""
         variants: dict[str, dict[str, Any]] = {

@@ -16,7 +16,6 @@ import timing
 from cases import Case
 
 from kmax_agents.experiments.cli import app
-from kmax_gym import wrappers
 
 Figures = Iterator[tuple[str, float]]
 MOST_ROUNDS = {9: 5000, 100: 2000, 1000: 1000, 10_000: 200}
@@ -42,9 +41,8 @@ def measure(case: Case, n: int, k: int, interfaces: list[str], budget: float) ->
 def _without_agent(
     case: Case, n: int, keywords: dict[str, Any], interfaces: list[str], budget: float, memory: float
 ) -> Figures:
-    wrap = getattr(wrappers, case.wrapper) if case.wrapper else lambda env: env
     started = time.process_time()
-    env = wrap(gym.make(case.env, **keywords))
+    env = case.wrap(gym.make(case.env, **keywords))
     env.reset(seed=0)
     yield "make", time.process_time() - started
     yield "memory", _megabytes("VmHWM") - memory
@@ -53,28 +51,33 @@ def _without_agent(
     if "vector" in interfaces:
         affordable = budget / (8 * step) if "env" in interfaces else 1024
         copies = int(np.clip(min(affordable, 20_000 / n), 2, 1024))
-        yield "vector", timing.vector_step(wrap(gym.make_vec(case.env, copies, **keywords)), budget / 2)
+        yield "vector", timing.vector_step(case.wrap(gym.make_vec(case.env, copies, **keywords)), budget / 2)
 
 
 def _with_agent(
     case: Case, n: int, keywords: dict[str, Any], interfaces: list[str], budget: float, memory: float
 ) -> Figures:
-    def through_run(rounds: int) -> float:
-        return timing.run_round(case.agent, gym.make(case.env, **keywords, horizon=rounds), case.options)
+    def through_run(rounds: int) -> tuple[Any, float]:
+        env = gym.make(case.env, **keywords, horizon=rounds)
+        return env, timing.run_round(case.agent, env, case.options)
 
-    most, rounds = MOST_ROUNDS[n], 10
-    each = through_run(rounds)
-    while rounds < most and (longer := min(most, 10 * rounds, int(budget / each))) >= min(2 * rounds, most):
-        rounds, each = longer, through_run(longer)
+    started, most, rounds = time.process_time(), MOST_ROUNDS[n], 10
+    env, each = through_run(rounds)
+    quick_start = time.process_time() - started < budget
+    while rounds < most and (longer := min(most, 30 * rounds, int(budget / each))) >= min(2 * rounds, most):
+        del env
+        rounds, (env, each) = longer, through_run(longer)
     yield "rounds", rounds
+    yield "memory", _megabytes("VmHWM") - memory
     if "run" in interfaces:
         yield "run", each
-        yield "memory", (peak := _megabytes("VmHWM")) - memory
-        if 10 * rounds * each < budget:
-            yield "time x10", through_run(10 * rounds) / each
-            yield "memory x10", _megabytes("VmHWM") - peak
     if "loop" in interfaces:
-        yield "loop", timing.loop_round(case.agent, gym.make(case.env, **keywords, horizon=rounds), case.options)
+        yield "loop", timing.loop_round(case.agent, env, case.options)
+    if "run" in interfaces and quick_start and 10 * rounds * each < budget:
+        del env
+        peak = _megabytes("VmHWM")
+        yield "time x10", through_run(10 * rounds)[1] / each
+        yield "memory x10", _megabytes("VmHWM") - peak
     if "cli" in interfaces and case.has_flags:
         yield "cli", _through_cli(case, keywords, rounds)
 

@@ -8,6 +8,7 @@ An agent plays as many rounds as fit the budget, so a slow cell shows the set-up
 
 import argparse
 import contextlib
+import gc
 import multiprocessing
 import re
 import sys
@@ -46,6 +47,7 @@ def in_child(case: Case, n: int, k: int, interfaces: list[str], budget: float) -
     context, started, figures = multiprocessing.get_context("fork"), time.perf_counter(), {}
     ours, theirs = context.Pipe(duplex=False)
     child = context.Process(target=_send_figures, args=(theirs, case, n, k, interfaces, budget))
+    gc.freeze()  # or a collection in the child would copy all of the parent's pages
     child.start()
     theirs.close()
     with contextlib.suppress(EOFError):

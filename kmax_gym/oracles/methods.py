@@ -6,7 +6,9 @@ from kmax_gym import checks
 from kmax_gym.arms.base import Arms
 from kmax_gym.arms.independent import IndependentArms
 from kmax_gym.arms.rows import ReplayArms
+from kmax_gym.arms.shared_coins import CoinArms
 from kmax_gym.compiled.arrays import Indices
+from kmax_gym.oracles.by_coin import ByCoin
 from kmax_gym.oracles.dp import DynamicProgramme
 from kmax_gym.oracles.exact import BranchAndBound
 from kmax_gym.oracles.floors import ByFloors
@@ -61,6 +63,8 @@ def exact(arms: Arms, k: int, nodes: int, fixed: bool = False) -> Oracle:
     """Return the exact search that suits these arms. With `fixed` values, it may keep what it derives from them."""
     if isinstance(arms, ReplayArms):
         return TableSearch(arms, k, nodes)
+    if isinstance(arms, CoinArms) and len(arms.chance) == 1:
+        return ByCoin(arms, k)
     large = arms.n * k >= _LARGE_SEARCH and k < arms.n and (k >= _LARGE_SET or arms.changing)
     if isinstance(arms, IndependentArms) and fixed and large:
         return ByShares(arms, k, nodes)

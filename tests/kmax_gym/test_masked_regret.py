@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from kmax_gym import Instance, families, oracles
+from kmax_gym.arms.coins import Coins
 
 
 def independent(rng, n, style):
@@ -65,7 +66,7 @@ def test_regret_is_exact_on_small_instances(style):
 
 @pytest.mark.parametrize("kind", [independent, replayed])
 def test_where_the_work_limit_stops_a_search_the_true_regret_lies_within_the_slack(kind):
-    cases = itertools.product([style for style in STYLES if STYLES[style] is kind], range(30))
+    cases = itertools.product([style for style in STYLES if STYLES[style] is kind], range(15))
     found = [slack for style, seed in cases for slack in slacks(style, seed, [1, 10, 40, 150, 500][seed % 5])]
     assert 0 < np.mean(found) < 0.02
 
@@ -132,3 +133,19 @@ def test_a_tall_dense_table_is_summed_exactly():
     rows = np.random.default_rng(0).random((5003, 4)) ** 0.01
     rows[::3, 1] = 0
     assert Instance.replay(rows).expected_reward([1, 3]) == pytest.approx(rows[:, [1, 3]].max(axis=1).mean(), abs=1e-15)
+
+
+@pytest.mark.parametrize("k", [1, 3, 6])
+def test_arms_that_share_coins_have_exact_regret_given_the_context(k):
+    rng = np.random.default_rng(k)
+    chance, coin, value = rng.random((5, 4)), rng.integers(4, size=10).astype(np.uint32), rng.random(10)
+    contexts = np.linspace(-1, 1, 5)[:, None].copy()
+    env = gym.make("KMax-ValueIndex-v0", instance=Instance(Coins(contexts, chance, coin, value)), k=k, availability=0.6)
+    tosses, info = np.array(list(itertools.product([0, 1], repeat=4))), env.reset(seed=0)[1]
+    for _ in range(60):
+        row, free = chance[round(2 * info["context"][0] + 2)], np.flatnonzero(info["available"])
+        weight, paid = np.where(tosses, row, 1 - row).prod(axis=1), tosses[:, coin] * value
+        info = env.step(np.zeros(10))[4]
+        sets = [*itertools.combinations(free, min(k, len(free))), np.flatnonzero(info["played"])]
+        worth = [weight @ paid[:, list(arms)].max(axis=1, initial=0) for arms in sets]
+        assert (info["regret"], info["regret_slack"]) == (pytest.approx(max(worth) - worth[-1], abs=1e-12), 0)

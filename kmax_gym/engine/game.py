@@ -1,5 +1,7 @@
 """The order of a round, written once for the env, the vector envs and the run loop."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from kmax_gym.compiled.arrays import Flags, Ints, unsigned
@@ -45,6 +47,12 @@ class Game(Struct):
         self.round, self.stop, self.pause_every, copies = Round(stage.order), horizon, horizon, len(stage.worlds)
         self.key, self.outcome_key, self.due = np.zeros((3, copies), np.int64)
         self.t, self.repaired = np.full(copies, horizon, np.int64), np.zeros(copies, np.bool_)
+
+    def rows(self, keys: Iterable[str]) -> dict[str, np.ndarray]:
+        """Return the game's own array for each of these keys of the info, with a row for each copy."""
+        fields = vars(self.display) | vars(self.stage) | vars(self.ledger)
+        fields |= {"repaired": self.repaired, "list": self.display.lists}
+        return {key: fields[key] for key in keys}
 
     @kernel
     def _play(self, copy: int) -> None:

@@ -55,7 +55,7 @@ class Ledger(Struct):
     total_regret: Floats
     regret_slack: Floats
 
-    def __init__(self, copies: int, rival: Rival | None) -> None:
+    def __init__(self, copies: int, rival: Rival | None = None) -> None:
         self.rival, self.has_rival, self.log = rival or Rival(), rival is not None, EpisodeLog(1, 1)
         self.regret, self.total_regret, self.regret_slack = np.zeros((3, copies))
 

@@ -4,10 +4,10 @@ import dataclasses
 
 import numpy as np
 
-from kmax_gym import checks
 from kmax_gym.arms.dynamics import Dynamics
 from kmax_gym.arms.instance import Instance
 from kmax_gym.change import Change
+from kmax_gym.compiled.memory import array_bytes
 from kmax_gym.engine.stage import Stage, World
 from kmax_gym.engine.turns import WorldInTurns
 from kmax_gym.families import Family, Pool
@@ -44,39 +44,35 @@ class Lineup:
         self._kept: dict[Instance, World] = {}
         self._redrawn = 0, self._first
         for item in {(each.law.kind, each.outcomes): each for each in _items(source)}.values():
-            self._world(item)  # so that arms which do not fit are refused now
+            self._world_of(source, item)  # so that arms which do not fit are refused now
 
-    def worlds(self, copies: int, shown_bytes: int) -> list[World]:
-        """Return the worlds that a stage starts with, unless with each copy's `shown_bytes` they would not fit."""
-        first, problem = self._world(self._first, self._redraws), self.problem
-        plain = self._redraws and not (problem.volatile or problem.reward_model.in_python)
-        in_turns = copies > 1 and plain and WorldInTurns.can_replace(first)
-        own = copies > 1 and not in_turns and (first.changing or self.in_python)
-        checks.memory(copies, shown_bytes + (self._bytes_of_its_own(first) if own else 16 * problem.n * in_turns))
-        if in_turns:
+    def first_world(self) -> World:
+        """Return a world for a stage to start with."""
+        return self._world(self._first, True) if self._redraws else self._world_of(self.source, self._first)
+
+    def worlds(self, first: World, copies: int) -> list[World]:
+        """Return a world for each copy, as few of them new as can be."""
+        if copies > 1 and self._takes_turns(first):
             return [WorldInTurns(first, copies)] * copies
         if self.in_python or not first.changing:
             return [first] * copies
-        return [first, *(self._world(self._first, self._redraws) for _ in range(copies - 1))]
+        return [first, *(self.first_world() for _ in range(copies - 1))]
 
-    def _bytes_of_its_own(self, world: World) -> int:
-        """Return the size of the arrays that another such world would not share, and some for Python's objects."""
-        twins = world, self._world(self._first, self._redraws)
-        ours, theirs = (
-            {
-                id(each): each.nbytes
-                for _, part in twin.structs()
-                for each in vars(part).values()
-                if hasattr(each, "nbytes")
-            }
-            for twin in twins
-        )
-        return 20_000 + sum(size for array, size in ours.items() if array not in theirs)
+    def bytes_each(self, first: World) -> int:
+        """Return about what each copy's world will take, Python's objects included."""
+        if self._takes_turns(first):
+            return WorldInTurns(first, 1).kept.nbytes
+        if not (first.changing or self.in_python):
+            return 0
+        return 20_000 + array_bytes(first, self._world(self._first, self._redraws)) - array_bytes(first)
 
-    def add(self, stage: Stage) -> Stage:
+    def _takes_turns(self, world: World) -> bool:
+        plain = self._redraws and not (self.problem.volatile or self.problem.reward_model.in_python)
+        return plain and WorldInTurns.can_replace(world)
+
+    def add(self, stage: Stage) -> None:
         """Keep this stage's worlds up to date from now on."""
         self.stages.append((stage, list(stage.worlds)))
-        return stage
 
     def guest(self, given: Source) -> Instance | Family:
         """Return the arms that `reset` was asked to play for one episode, if they keep the problem's promises."""
@@ -120,12 +116,10 @@ class Lineup:
         return instance if law is instance.law else Instance(law, instance.names, instance.scale)
 
     def _install(self, copy: int, episode: _Episode) -> None:
-        world = self._kept.get(episode.instance) if isinstance(episode.source, Pool) else None
+        world = None
         for stage, _ in self.stages:
-            world = self._world(episode.instance) if world is None or world.changing else world
+            world = self._world_of(episode.source, episode.instance) if world is None or world.changing else world
             stage.replace("worlds", copy, world)
-        if world and isinstance(episode.source, Pool) and not world.changing and len(self._kept) < _KEPT_WORLDS:
-            self._kept[episode.instance] = world
         self.episodes[copy] = episode
 
     def _drawn(self, source: Instance | Family, number: int) -> Instance:
@@ -136,6 +130,15 @@ class Lineup:
         if broken:
             raise ValueError(f"{source} must draw {broken}")
         return drawn
+
+    def _world_of(self, source: Instance | Family, instance: Instance) -> World:
+        """Return a new world, or the one that was kept for an item of a pool."""
+        if not isinstance(source, Pool):
+            return self._world(instance)
+        world = self._kept.get(instance) or self._world(instance)
+        if not world.changing and len(self._kept) < _KEPT_WORLDS:
+            self._kept[instance] = world
+        return world
 
     def _world(self, instance: Instance, redraws: bool = False) -> World:
         dynamics: Dynamics = self.source.redraw() if redraws else self.change.dynamics(instance)  # type: ignore

@@ -65,9 +65,7 @@ class Simulator:
     ) -> None:
         self.source = source = resolve(instance)
         checks.whole("num_envs", copies, 1, min(MAX_CELLS // source.n, checks.MAX_COPIES))
-        if isinstance(change, str) and change.startswith("cooldown"):
-            raise ValueError(f"a cooldown takes arms away and does not change them: pass availability={change!r}")
-        self.change: Change = Change() if change is None else CHANGES.resolve(change)
+        self.change = _change(change)
         self.process, traits = processes.resolve(availability), self.change.traits(source)
         horizon = (traits.one_pass or DEFAULT_HORIZON) if horizon is None else horizon
         horizon = checks.whole("horizon", horizon, 1, checks.MAX_HORIZON)
@@ -215,10 +213,7 @@ class Simulator:
 
     def rows(self) -> dict[str, np.ndarray]:
         """Return the game's own array for each key of the info, with a row for each copy."""
-        game, holders = self.game, (self.game.display, self.game.stage, self.game.ledger)
-        fields = {name: each for holder in holders for name, each in vars(holder).items()}
-        fields |= {"repaired": game.repaired, "list": game.display.lists}
-        return {key: fields[key] for key in self.info_keys}
+        return self.game.rows(self.info_keys)
 
     def action_masks(self) -> np.ndarray:
         """Return each copy's flags for MaskablePPO."""
@@ -226,6 +221,14 @@ class Simulator:
         if self.problem.ordered:
             return np.tile((available != 0) | ~available.any(axis=1, keepdims=True), self.problem.k)
         return arm_masks(available, self.problem.k, self.problem.at_most)
+
+
+def _change(given: Any) -> Change:
+    """Return the process that `change=` stands for, and point out one that belongs to `availability=`."""
+    name = given.get("process") if isinstance(given, Mapping) else given
+    if isinstance(given, processes.Process) or str(name).partition("(")[0] in processes.PROCESSES:
+        raise ValueError(f"this process takes arms away and does not change them: pass availability={given!r}")
+    return Change() if given is None else CHANGES.resolve(given)
 
 
 def episode_key(rng: np.random.Generator) -> int:

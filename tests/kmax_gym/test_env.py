@@ -15,6 +15,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from brute_force import assert_frequencies, legal_sets, mask_of, outcomes_of
 from hand_loop import IDS, WEIGHTED, make_env
 from kmax_gym import ENV_IDS, CustomReward, Instance, preset
+from kmax_gym.availability import Cooldown
 
 NAN = float("nan")
 FIRST = mask_of([0, 1, 2], 9)
@@ -326,3 +327,9 @@ def test_a_wrong_entry_is_named_whatever_came_before(dtype, wrong):
         assert steps[0] == steps[1] == steps[2]
         with pytest.raises(ValueError, match=f"got {wrong}"):
             env.step(bad)
+
+
+@pytest.mark.parametrize("change", ["cooldown(rounds=2)", "markov", {"process": "cooldown"}, Cooldown(1)])
+def test_an_availability_process_given_as_a_change_is_pointed_to_its_keyword(change):
+    with pytest.raises(ValueError, match="pass availability="):
+        make_env(change=change)

@@ -27,6 +27,7 @@ class Bids(Struct):
     """Nodes for bids of the atoms, each of which is centred at its `centre`, from 0 to `span`.
 
     Past the highest centre the nodes spread out exponentially, which covers the long tail with few of them.
+    `fall` is the ratio of exp(-node) to that at the node before.
     """
 
     arms: IndependentArms
@@ -35,11 +36,12 @@ class Bids(Struct):
     count: int
     node: Floats
     width: Floats
+    fall: Floats
     passed: Floats
 
     def __init__(self, arms: IndependentArms, k: int, span: float) -> None:
         self.arms, self.centre, self.log_k = arms, np.zeros(len(arms.value)), math.log(k)
-        self.node, self.width, self.passed = np.zeros((3, node_count(span, k) + 1))
+        self.node, self.width, self.fall, self.passed = np.zeros((4, node_count(span, k) + 1))
 
     @kernel
     def lay(self, span: float) -> None:
@@ -47,6 +49,7 @@ class Bids(Struct):
         for place in range(self.count):
             spread = math.exp(place * _STEP - _BELOW - span - self.log_k + _STEP)
             self.node[place], self.width[place] = place * _STEP - _BELOW + spread, _STEP * (1.0 + spread)
+            self.fall[place] = math.exp(self.node[max(place - 1, 0)] - self.node[place])
 
     @kernel
     def fill(self, arm: int, lower: Floats, paid: Floats) -> None:
@@ -66,12 +69,13 @@ class Bids(Struct):
     @kernel
     def _add(self, centre: float, outcome: float, chance: float, lower: Floats, paid: Floats) -> None:
         place = max(int(centre / _STEP) - 1, 0)
+        rate = math.exp(centre - self.node[place]) if chance else 0.0
         while chance and place < self.count and self.node[place] < centre + ABOVE:
-            rate = math.exp(centre - self.node[place])
             share = chance * math.exp(-rate)
             lower[place] += share
             paid[place] += share * rate * outcome * self.width[place]
             place += 1
+            rate *= self.fall[place]
         self.passed[place] += chance
 
 

@@ -75,7 +75,7 @@ class Candidates(Struct):
     @kernel
     def gather(self, key: int, available: Mask) -> bool:
         """Fill `arms`, and return False if all arms must be looked at instead."""
-        few = self.suffice(available)
+        few = self.few and self.suffice(available)
         if few:
             self.invite(key)
         return few
@@ -85,7 +85,7 @@ class Candidates(Struct):
         present = 0
         for arm in self.regulars:
             present += available[arm]
-        return self.few and present >= self.needed
+        return present >= self.needed
 
     @kernel
     def invite(self, key: int) -> None:

@@ -16,12 +16,11 @@ class Listing(Layer):
 
     value: Floats
     known: Floats
-    unknown: Floats
     sorter: Sorter
 
     def __init__(self, problem: Problem, model: Model, value: Floats, known: Floats) -> None:
         super().__init__(problem, model)
-        self.value, self.known, self.unknown, self.sorter = value, known, np.zeros(problem.n), Sorter(problem.n)
+        self.value, self.known, self.sorter = value, known, Sorter(problem.n)
         vars(self)["remembered"] = ("model.t", *fields_of("model", model.remembered))
 
     @kernel
@@ -32,11 +31,8 @@ class Listing(Layer):
     @kernel
     def choose(self, available: Mask, out: Indices) -> int:
         size = self.model.choose(available, out)
-        for place, arm in enumerate(out[:size]):
-            self.sorter.rank[arm], self.unknown[arm] = place, -self.known[arm]
-        self.sorter.sort(out, size, self.unknown)
-        for place, arm in enumerate(out[:size]):
-            self.sorter.rank[arm] = place
+        for place in range(size):  # a rank has 32 bits, and no two may be equal
+            self.sorter.rank[out[place]] = min(int(self.known[out[place]]), (1 << 31) // size) * size + place
         self.sorter.sort(out, size, self.value)
         return size
 

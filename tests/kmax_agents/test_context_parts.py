@@ -5,6 +5,8 @@ import pytest
 from scipy import stats
 
 import kmax_agents
+from kmax_agents.bandits.thompson.contextual.forecast import Forecast
+from kmax_agents.bandits.thompson.contextual.gains import Gains
 from kmax_agents.bandits.thompson.contextual.neighbours import Neighbours
 from kmax_agents.estimators.ranks import Ranks
 from kmax_agents.estimators.ridge import Ridges
@@ -72,3 +74,16 @@ def test_a_damaged_state_is_refused(field):
     fields[f"forecast.{field}"] += 1000
     with pytest.raises(ValueError, match=r"do not exist|sample of contexts"):
         policy.restore(fields)
+
+
+def test_a_shortlist_of_many_arms_keeps_the_greedy_set():
+    """All but five arms pay little, so the set must come from those five, less the one that is unavailable."""
+    n, rng = 500, np.random.default_rng(0)
+    forecast, gains = Forecast(n, 4, 1), Gains(n, 4)
+    forecast.clear()
+    forecast.levels.noise, forecast.levels.low, forecast.levels.high = 0.1, 0.0, 1.0
+    forecast.mean[:], forecast.variance[:] = rng.random(n) / 10, 0.01
+    good, available, out = rng.permutation(n)[:5], np.ones(n, np.int8), np.zeros(n + 1, np.uint32)
+    forecast.mean[good], forecast.variance[good], available[good[0]] = [0.9, 0.7, 0.6, 0.5, 0.4], 0.2, 0
+    assert gains.pick(forecast, forecast.mean, 1.0, available, out, 4) == 4
+    assert list(out[:4]) == list(good[1:])

@@ -8,7 +8,7 @@ import numpy as np
 from kmax_agents.core.live.carrying import moved
 from kmax_agents.estimators.past import carried_rounds, check_rounds
 from kmax_agents.estimators.ranks import Ranks
-from kmax_gym.compiled.arrays import FloatRows, Floats, IndexRows, Indices
+from kmax_gym.compiled.arrays import FloatRows, Floats, IndexRows, Indices, Mask
 from kmax_gym.compiled.jit import inline
 from kmax_gym.compiled.random import derive
 from kmax_gym.compiled.struct import Struct, kernel
@@ -23,7 +23,7 @@ class Ridges(Struct):
 
     `x` is the current context: a constant, then the `scaled` features with a mean square length of 1, where each
     weight has the given `penalty`. Too many features are summed in groups, with random signs. The first rounds are
-    kept in `arms` and `targets`, and fitted again whenever the scale changes.
+    kept in `arms` and `targets`, and fitted again whenever the scale changes. An arm's block is 0 until it is `in_use`.
     """
 
     fields = ("weights", "inverse", "norm", "arms", "sizes", "targets", *(f"ranks.{name}" for name in Ranks.fields))
@@ -32,6 +32,7 @@ class Ridges(Struct):
     penalty: float
     weights: FloatRows
     inverse: FloatRows
+    in_use: Mask
     norm: float
     arms: IndexRows
     sizes: Indices
@@ -44,6 +45,7 @@ class Ridges(Struct):
         width = 1 + min(features, _MOST_FEATURES, math.isqrt(_MOST_NUMBERS // n))
         self.ranks, self.penalty, self.scaled = Ranks(features), penalty, np.zeros(features)
         self.weights, self.inverse = np.zeros((n, width)), np.zeros((n * width, width))
+        self.in_use = np.zeros(n, np.int8)
         self.arms, self.targets = np.zeros((_SETTLED, k), np.uint32), np.zeros((_SETTLED, k))
         self.sizes, (self.x, self.image) = np.zeros(_SETTLED, np.uint32), np.zeros((2, width))
 
@@ -57,11 +59,9 @@ class Ridges(Struct):
     def _unfit(self) -> None:
         width = len(self.x)
         for arm in range(len(self.weights)):
-            for place in range(width):
-                row = self.inverse[arm * width + place]
-                for column in range(width):
-                    row[column] = 0.0
-                self.weights[arm, place], row[place] = 0.0, 1.0 / self.penalty if place else 1.0
+            for place in range(width if self.in_use[arm] else 0):
+                self.weights[arm, place], self.inverse[arm * width + place, :] = 0.0, 0.0
+            self.in_use[arm] = 0
 
     @kernel
     def look(self, context: Floats) -> None:
@@ -77,12 +77,15 @@ class Ridges(Struct):
 
     @kernel
     def predict(self, arm: int) -> float:
-        return dot(self.weights[arm], self.x)
+        return dot(self.weights[arm], self.x) if self.in_use[arm] else 0.0
 
     @kernel
     def leverage(self, arm: int) -> float:
         """Return x' A^-1 x, and leave A^-1 x in `image`."""
         x, image, width = self.x, self.image, len(self.x)
+        for place in range(0 if self.in_use[arm] else width):
+            self.inverse[arm * width + place, place] = 1.0 / self.penalty if place else 1.0
+        self.in_use[arm] = 1
         for column in range(width):
             image[column] = 0.0
         for place in range(width):
@@ -126,7 +129,8 @@ class Ridges(Struct):
             self._fit(self.arms[row], self.targets[row], self.sizes[row])
 
     def check(self) -> None:
-        """Refuse restored fields that would make a kernel read outside its arrays."""
+        """Refuse restored fields that would make a kernel read outside its arrays, and rebuild `in_use`."""
+        self.in_use[:] = self.inverse[:: len(self.x), 0] != 0
         self.ranks.check()
         check_rounds(self.arms, self.sizes, len(self.weights))
 

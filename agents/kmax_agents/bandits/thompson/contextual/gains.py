@@ -6,14 +6,16 @@ from typing import Any, Self
 import numpy as np
 
 from kmax_agents.bandits.thompson.contextual.forecast import Forecast
-from kmax_gym.compiled.arrays import FloatRows, Floats, Indices
+from kmax_gym.compiled.arrays import FloatRows, Floats, Indices, Mask
 from kmax_gym.compiled.jit import inline
 from kmax_gym.compiled.struct import Struct, kernel
+from kmax_gym.oracles.top import Top
 
 _MOST_PAIRS = 262_139  # a prime; beyond it, pairs share their records
 _COMPANY = 4  # arms of a round that each arm is compared with
 _PRIOR_PLAYS, _HOPE = 20.0, 1.1  # an untried pair is taken to differ a little more than the others
 _WIDENING, _BONUS = 1.5, 0.7
+_SPARE = 48  # places on the shortlist, beside two for each slot
 SEEN, INDEPENDENT = 0, 1
 
 
@@ -34,11 +36,19 @@ def _excess(lead: float, variance: float) -> float:
     return lead * normal_cdf(lead / spread) + spread * normal_pdf(lead / spread)
 
 
+@inline
+def _bonus(forecast: Forecast, mean: float) -> float:
+    """Return the weight of an arm's local doubt, beside a set that expects `mean`."""
+    levels = forecast.levels
+    return max(_BONUS * (levels.high - mean) * math.sqrt(levels.noise) / (levels.high - levels.low), 0.0)
+
+
 class Gains(Struct):
     """An arm's gain is the expected excess of one Gaussian over another (Clark, 1961), which grows as they differ.
 
     For each pair of arms, `pairs` sums the squared differences between their outcomes, and what these would be for
     independent arms. `overall` has the sums for all pairs. So an arm that duplicates another gains nothing beside it.
+    Of many arms, only those on a `shortlist` are weighed against the set.
     """
 
     fields = ("pairs", "overall")
@@ -46,9 +56,11 @@ class Gains(Struct):
     pairs: FloatRows
     overall: Floats
     apart: Floats
+    shortlist: Top
 
-    def __init__(self, n: int) -> None:
+    def __init__(self, n: int, k: int) -> None:
         self.pairs, self.overall, self.apart = np.zeros((min(n * n, _MOST_PAIRS), 2)), np.zeros(2), np.zeros(n)
+        self.shortlist = Top(n, 2 * k + _SPARE, False)
 
     @kernel
     def clear(self) -> None:
@@ -59,18 +71,41 @@ class Gains(Struct):
         return (min(arm, other) * len(self.apart) + max(arm, other)) % len(self.pairs)
 
     @kernel
-    def pick(self, forecast: Forecast, sampled: Floats, curiosity: float, listed: Indices, count: int, k: int) -> int:
-        """Move the greedy set by the `sampled` means to the front of the `count` arms `listed`. Return its size.
+    def _usual(self, prior: float) -> float:
+        """Return how far apart an untried pair is taken to be."""
+        return _HOPE * (self.overall[SEEN] + prior) / (self.overall[INDEPENDENT] + prior)
+
+    @kernel
+    def _list(self, forecast: Forecast, sampled: Floats, curiosity: float, available: Mask, listed: Indices) -> int:
+        """List the best arm and those that would gain most beside it as untried pairs, by a cheap form of `_excess`."""
+        count, score = self.shortlist.list_available(available, listed), self.shortlist.score
+        if count <= 2 * self.shortlist.k:
+            return count
+        first = listed[0]
+        for arm in listed[:count]:
+            first = arm if sampled[arm] > sampled[first] else first
+        mean, variance, doubt, local = forecast.mean[first], forecast.variance, forecast.doubt, forecast.shells.doubt
+        own, usual = variance[first], self._usual(_PRIOR_PLAYS * forecast.levels.noise)
+        bonus = curiosity * _bonus(forecast, mean)
+        for each in range(len(score)):
+            lead, spread = sampled[each] - mean, usual * (own + variance[each]) + curiosity * _WIDENING * doubt[each]
+            score[each] = 0.5 * (lead + math.sqrt(lead * lead + spread * (2.0 / math.pi))) + bonus * local[each]
+        score[first] = math.inf
+        return self.shortlist.solve(available, listed)
+
+    @kernel
+    def pick(
+        self, forecast: Forecast, sampled: Floats, curiosity: float, available: Mask, listed: Indices, k: int
+    ) -> int:
+        """Write the greedy set by the `sampled` means to `listed`, and return its size.
 
         The first arm is the best. The others also explore: doubt widens their gain, and where the set so far leaves
         much to gain, an arm that is untried near the context gets a bonus.
         """
-        levels, apart, mean, variance = forecast.levels, self.apart, 0.0, 0.0
-        prior = _PRIOR_PLAYS * levels.noise
-        usual = _HOPE * (self.overall[SEEN] + prior) / (self.overall[INDEPENDENT] + prior)
+        apart, mean, variance, prior = self.apart, 0.0, 0.0, _PRIOR_PLAYS * forecast.levels.noise
+        usual, count = self._usual(prior), self._list(forecast, sampled, curiosity, available, listed)
         for size in range(min(k, count)):
-            best, best_score = size, -math.inf
-            bonus = _BONUS * (levels.high - mean) * math.sqrt(levels.noise) / (levels.high - levels.low)
+            best, best_score, bonus = size, -math.inf, _bonus(forecast, mean)
             for place in range(size, count):
                 arm = listed[place]
                 score = sampled[arm]
@@ -83,7 +118,7 @@ class Gains(Struct):
                         apart[arm] * (variance + forecast.variance[arm]) + curious * _WIDENING * forecast.doubt[arm]
                     )
                     score = _excess(score - mean, spread) + 1e-6 * score
-                    score += curious * max(bonus, 0.0) * forecast.shells.doubt[arm]
+                    score += curious * bonus * forecast.shells.doubt[arm]
                 if score > best_score:
                     best, best_score = place, score
             arm = listed[best]

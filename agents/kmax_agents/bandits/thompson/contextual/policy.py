@@ -42,9 +42,10 @@ class ContextSampling(Policy):
         super().__init__(problem, plain.oracle)
         n, k = problem.n, problem.k
         self.plain, self.stream, self.sums = plain, plain.stream, problem.reward_kind == "sum"
-        self.forecast, self.gains, self.evidence = Forecast(n, k, problem.context_size), Gains(n), Evidence(n)
+        self.forecast, self.gains, self.evidence = Forecast(n, k, problem.context_size), Gains(n, k), Evidence(n)
         self.top, self.costs = Top(n, k, problem.at_most and self.sums), problem.cost_array()
-        self.outcomes, self.top.priority = np.zeros(k), self.priority
+        self.outcomes = np.zeros(k)
+        self.top.priority = self.gains.shortlist.priority = self.priority
         vars(self)["remembered"] = (
             *fields_of("plain", ("t", *plain.remembered)),
             *fields_of("forecast", Forecast.fields),
@@ -71,7 +72,7 @@ class ContextSampling(Policy):
             sampled[arm] = forecast.mean[arm] + draw * math.sqrt(forecast.doubt[arm]) - self.costs[arm]
         if alone:
             return self.top.solve(available, out)
-        return self.gains.pick(forecast, sampled, self._youth(), out, self.top.list_available(available, out), self.k)
+        return self.gains.pick(forecast, sampled, self._youth(), available, out, self.k)
 
     @kernel
     def _youth(self) -> float:

@@ -25,14 +25,13 @@ class Reward(abc.ABC):
         monotone: a further arm never lowers the expected reward.
         submodular: an arm adds less to a larger set.
         has_winner: value-index feedback has an arm to report.
-        pays_the_winner: the reward is the winner's own outcome.
         ordered: an action is a list, whose order matters.
         takes_costs: `costs` are taken off.
         in_python: it is worked out by a `hook`.
     """
 
     name: ClassVar[str] = "own"
-    monotone = submodular = has_winner = pays_the_winner = ordered = takes_costs = in_python = False
+    monotone = submodular = has_winner = ordered = takes_costs = in_python = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

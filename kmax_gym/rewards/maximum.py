@@ -29,7 +29,7 @@ class Max(Reward):
     """Pays the highest outcome."""
 
     name = "max"
-    monotone = submodular = has_winner = pays_the_winner = True
+    monotone = submodular = has_winner = True
 
     def objection(self, rules: Rules, feedback: type[Feedback]) -> str | None:
         checks.search_size(rules.n, rules.k)

@@ -30,7 +30,7 @@ class SoftMax(FormulaReward):
 
     temperature: float = 0.1
     name = "soft-max"
-    pays_the_winner = under_max = True
+    under_max = True
 
     def __post_init__(self) -> None:
         vars(self)["temperature"] = checks.number("temperature", self.temperature, 0, sys.float_info.max)

@@ -73,7 +73,9 @@ class SetActions(Actions):
     def _complete(self, asked: int, copy: int, stage: Stage, out: Round) -> None:
         """Drop the unavailable ones of the `asked` arms, and repair a set of the wrong size."""
         size = asked
-        if stage.volatile:
+        for place in range(asked * stage.volatile):
+            size -= stage.available[copy, out.arms[place]] == 0
+        if size < asked:
             size = 0
             for place in range(asked):
                 slot = out.arms[unsigned(size)] = out.arms[place]

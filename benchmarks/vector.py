@@ -48,7 +48,7 @@ def step_times(*contenders):
 
 
 def gymnasium_vector(copies=1024):
-    print(f"Gymnasium vector env, {copies:,} copies, legal actions. Target: at most 1 native CartPole env-step")
+    print(f"Gymnasium vector env, {copies:,} copies, legal actions. Targets: plain ids 0.5 of CartPole, Meta ids 1")
     cartpole = gym.make_vec("CartPole-v1", copies, "vector_entry_point")
     pushes = np.random.default_rng(0).integers(2, size=(STEPS, copies))
     for env_id in ENV_IDS:

@@ -35,7 +35,7 @@ class DynamicProgramme(Oracle):
     def restart(self) -> None:
         for place in range(len(self.priority)):
             self.by_value[place] = self.priority[place]
-            self.sorter.rank[self.priority[place]] = place
+        self.sorter.prefer(self.priority)
         self.arms.reordered = True
 
     @kernel

@@ -16,6 +16,7 @@ KINDS = ("binary", "categorical", "five-star", "continuous", "replay")
 WITH_ROWS = ("logistic", "nonlinear", "contexts", "trace")
 PROCESSES = ("independent", "markov", "mortal", "schedule", "callback", "cooldown")
 CHANGES = ("switching", "drifting", "rotting")
+DEEP = ("ppo", "a2c", "dqn", "maskable-ppo", "ppo-default", "sb3", "ppo-planning")
 REWARDS = ("second-max", "soft-max", "own")
 
 
@@ -159,5 +160,4 @@ def _agents() -> Iterator[Case]:
         Case(name, env, variant="sum") for name, env in (("cv-ucb", SEMI), ("thompson", SEMI), ("thompson", FULL))
     )
     yield Case("cv-ucb", SEMI, variant="custom")
-    yield from (Case(name) for name in ("ppo", "a2c", "dqn", "maskable-ppo", "ppo-default", "sb3"))
-    yield Case("ppo-planning", variant="cooldown")
+    yield from (Case(name, variant="cooldown" * (name == "ppo-planning")) for name in DEEP)

@@ -13,7 +13,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import timing
-from cases import Case
+from cases import DEEP, Case
 
 from kmax_agents.experiments.cli import app
 
@@ -61,9 +61,9 @@ def _with_agent(
         env = gym.make(case.env, **keywords, horizon=rounds)
         return env, timing.run_round(case.agent, env, case.options)
 
-    started, most, rounds = time.process_time(), MOST_ROUNDS[n], 10
+    started, most, rounds = time.process_time(), MOST_ROUNDS[n], 256 if case.agent in DEEP else 10
     env, each = through_run(rounds)
-    quick_start = time.process_time() - started < budget
+    first_run = time.process_time() - started
     while rounds < most and (longer := min(most, 30 * rounds, int(budget / each))) >= min(2 * rounds, most):
         del env
         rounds, (env, each) = longer, through_run(longer)
@@ -73,12 +73,12 @@ def _with_agent(
         yield "run", each
     if "loop" in interfaces:
         yield "loop", timing.loop_round(case.agent, env, case.options)
-    if "run" in interfaces and quick_start and 10 * rounds * each < budget:
+    if "run" in interfaces and max(first_run, 10 * rounds * each) < budget:
         del env
         peak = _megabytes("VmHWM")
         yield "time x10", through_run(10 * rounds)[1] / each
         yield "memory x10", _megabytes("VmHWM") - peak
-    if "cli" in interfaces and case.has_flags:
+    if "cli" in interfaces and case.has_flags and (first_run < 10 * budget or n == 9):
         yield "cli", _through_cli(case, keywords, rounds)
 
 

@@ -4,6 +4,7 @@
 
 Each cell is measured in a forked process of its own, on a fresh random instance (Linux only, for the memory).
 An agent plays as many rounds as fit the budget, so a slow cell shows the set-up and the first rounds.
+A deep RL agent plays at least 256.
 """
 
 import argparse

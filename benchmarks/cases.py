@@ -90,8 +90,10 @@ def instance_of(kind: str, n: int) -> Instance:
         return Instance.replay(rows, contexts=features) if kind == "contexts" else Instance.replay(rows, ordered=True)
     if kind == "dense":
         return Instance.replay(0.5 + 0.5 * np.tanh(rng.normal(size=(500, 4)) @ rng.normal(size=(4, n)) / 4 - 0.5))
+    if kind in ("logistic", "nonlinear"):
+        family = families.FAMILIES[kind](n - n % 4 * (kind == "nonlinear"), contexts=256)  # twins come in fours
+        return family.draw(int(rng.integers(2**31)))
     if kind != "replay":
-        n -= n % 4 * (kind == "nonlinear")  # its arms come in fours
         return families.FAMILIES[kind](n).draw(int(rng.integers(2**31)))
     ratings = sparse.random_array((5000, n), density=0.02, rng=rng)
     ratings.data = np.ceil(5 * ratings.data) / 5

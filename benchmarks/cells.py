@@ -61,10 +61,10 @@ def _with_agent(
         env = gym.make(case.env, **keywords, horizon=rounds)
         return env, timing.run_round(case.agent, env, case.options)
 
-    started, most, rounds = time.process_time(), MOST_ROUNDS[n], 256 if case.agent in DEEP else 10
+    started, most, rounds = time.process_time(), MOST_ROUNDS[n], 256 if case.agent in DEEP else 20
     env, each = through_run(rounds)
     first_run = time.process_time() - started
-    while rounds < most and (longer := min(most, 30 * rounds, int(budget / each))) >= min(2 * rounds, most):
+    while rounds < most and (longer := min(most, 10 * rounds, int(budget / each))) >= min(2 * rounds, most):
         del env
         rounds, (env, each) = longer, through_run(longer)
     yield "rounds", rounds

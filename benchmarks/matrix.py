@@ -21,6 +21,8 @@ import timing
 from cases import Case, cases, instance_of
 from cells import measure
 
+from kmax_gym.compiled import waiting
+
 KS = {9: (3,), 100: (10,), 1000: (10, 100), 10_000: (3, 100)}
 PATIENCE = 60  # seconds to wait for one figure, which leaves time to compile
 LEGEND = {
@@ -39,6 +41,7 @@ LEGEND = {
 
 
 def _send_figures(pipe: Any, *arguments: Any) -> None:
+    waiting.ONCE.append(lambda: pipe.send(("compiled", 1)))
     for figure in measure(*arguments):
         pipe.send(figure)
 
@@ -90,6 +93,8 @@ def main() -> None:
             instance_of(case.kind, n)
             for k in KS[n]:
                 figures, ended_well = in_child(case, n, k, interfaces, args.budget)
+                if "compiled" in figures:  # which spoils the timings, and has now filled the cache
+                    figures, ended_well = in_child(case, n, k, interfaces, args.budget)
                 rows += [(str(case), n, k, name, value * scale.get(name, 1)) for name, value in figures.items()]
                 failed += [] if ended_well else [f"{case}, n = {n}, k = {k}"]
         cells = pd.DataFrame(rows, columns=["case", "n", "k", "measure", "value"])

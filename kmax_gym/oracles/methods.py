@@ -25,7 +25,7 @@ METHODS = ("auto", "greedy", "dp", "exact", "ptas")
 # search under each mask.
 WORK_ONCE = 300_000_000
 WORK_EACH_ROUND = 3_000_000
-WORK_EACH_MASK = 850_000
+WORK_EACH_MASK = 800_000
 MAX_NODES = 10**9
 MAX_PTAS_NODES = 20_000_000  # each is held in memory
 _OVERHEAD = 80  # what a node costs besides its gain, in numbers read

@@ -125,12 +125,13 @@ class ByShares(Shortlist):
     def _search(self, count: int, out: Indices, mark: float) -> float:
         """Search with the relaxation's bound, and failing that with the search's own, which suits sure arms."""
         search, picked = self.search, self.chosen[self.k - self.search.k :]
-        search.max_nodes = 4 * self.max_nodes // (search.k + 8)  # it pushes up to k arms between gains
+        search.max_nodes = 3 * self.max_nodes // (search.k + 8)  # it pushes up to k arms between gains
         for arm in self.queue[:count]:
             self.unsettled[arm] = 1
         search.improve(count, picked, mark)
         mark, ceiling = self._keep(search.best, out, mark), search.best + search.slack
         if search.slack > TOLERANCE:
+            search.max_nodes *= 3
             expected = self.rest.gather(picked, search.solve(self.unsettled, picked))
             mark, ceiling = self._keep(expected, out, mark), min(ceiling, expected + search.slack)
         for arm in range(len(self.unsettled)):

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import io
 import re
+import resource
 import tempfile
 import time
 from collections.abc import Iterator
@@ -23,6 +24,10 @@ MOST_ROUNDS = {9: 5000, 100: 2000, 1000: 1000, 10_000: 200}
 
 def _megabytes(field: str) -> float:
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def _seconds_with_workers() -> float:
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def measure(case: Case, n: int, k: int, interfaces: list[str], budget: float) -> Figures:
@@ -78,7 +83,8 @@ def _with_agent(
         peak = _megabytes("VmHWM")
         yield "time x10", through_run(10 * rounds)[1] / each
         yield "memory x10", _megabytes("VmHWM") - peak
-    if "cli" in interfaces and case.has_flags and (first_run < 10 * budget or n == 9):
+    quick = case.agent not in DEEP and first_run < 10 * budget  # a worker takes seconds to import torch
+    if "cli" in interfaces and case.has_flags and (quick or n == 9):
         yield "cli", _through_cli(case, keywords, rounds)
 
 
@@ -92,9 +98,9 @@ def _through_cli(case: Case, keywords: dict[str, Any], rounds: int) -> float:
         if "costs" in flags:
             flags["costs"] = ",".join(map(str, flags["costs"]))
         words = [f"--{name.replace('_', '-')}" + f"={value}" * (value is not True) for name, value in flags.items()]
-        started = time.process_time()
+        started = _seconds_with_workers()
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(errors := io.StringIO()):
             status = app(["run", *words, "--workers=1", "--no-figures"], standalone_mode=False)
         if status:
             raise ValueError(errors.getvalue())
-        return (time.process_time() - started) / rounds
+        return (_seconds_with_workers() - started) / rounds

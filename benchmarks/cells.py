@@ -69,6 +69,9 @@ def _with_agent(
     started, most, rounds = time.process_time(), MOST_ROUNDS[n], 256 if case.agent in DEEP else 20
     env, each = through_run(rounds)
     first_run = time.process_time() - started
+    if case.agent not in DEEP and budget / 10 < each * rounds < 3 * budget:  # it may have been loading kernels
+        del env
+        env, each = through_run(rounds)
     while rounds < most and (longer := min(most, 10 * rounds, int(budget / each))) >= min(2 * rounds, most):
         del env
         rounds, (env, each) = longer, through_run(longer)

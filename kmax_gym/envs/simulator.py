@@ -208,8 +208,18 @@ class Simulator:
             return ValueError(actions.complaint())
         if status == ILLEGAL:
             size = f"at most {actions.k}" if actions.at_most else f"{actions.k} (or all, if fewer are available)"
-            return ValueError(f"illegal action under strict=True: play only available arms, and {size} of them")
+            where = f" in env {self._first_illegal()}" if len(self.game.t) > 1 else ""
+            return ValueError(f"illegal action{where} under strict=True: play only available arms, and {size} of them")
         return EnvBusy() if status == TAKEN else ResetNeeded("no episode is running: call reset() first")
+
+    def _first_illegal(self) -> int:
+        """Return the first running copy whose action would need repair."""
+        game = self.game
+        for copy in np.flatnonzero(game.t < game.stop).tolist():
+            game.select(copy)
+            if game.round.repaired:
+                break
+        return int(copy)
 
     def rows(self) -> dict[str, np.ndarray]:
         """Return the game's own array for each key of the info, with a row for each copy."""

@@ -145,6 +145,18 @@ def test_a_refused_action_changes_no_copy():
     assert_same(env.step(legal), twin.step(legal))
 
 
+@pytest.mark.parametrize("wrong", range(3))
+@pytest.mark.parametrize("dtype", [np.int8, float])
+@pytest.mark.parametrize(("name", "legal"), [("ValueIndex", [1, 1, 1, 0, 0, 0, 0, 0, 0]), ("Cascade", [2, 0, 1])])
+def test_strict_names_the_copy_whose_action_is_illegal(name, legal, dtype, wrong):
+    env = gym.make_vec(f"KMax-{name}-v0", 3, strict=True, k=3)
+    env.reset(seed=[0, 0, 0])
+    actions = np.array([legal] * 3, dtype)
+    actions[wrong:] = 0
+    with pytest.raises(ValueError, match=f"illegal action in env {wrong} "):
+        env.step(actions)
+
+
 def test_pickles_mid_episode():
     env = gym.make_vec("KMax-Meta-ValueIndex-v0", COPIES, horizon=6)
     env.reset(seed=0)

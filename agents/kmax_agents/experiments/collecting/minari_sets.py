@@ -30,7 +30,10 @@ def folder_for(dataset_id: str) -> Path:
     try:
         parse_dataset_id(dataset_id)
     except (TypeError, ValueError):
-        raise ValueError(f"a Minari data set is named by an id such as kmax/thompson-v0, not {dataset_id!r}") from None
+        raise ValueError(
+            f"a Minari data set is named by an id such as kmax/thompson-v0, not {dataset_id!r}: it has only letters, "
+            "digits, - and _, at least two of them before a slash, and ends with a version"
+        ) from None
     if not (folder := get_dataset_path(dataset_id)).is_absolute():
         raise ValueError("Minari cannot write under a relative MINARI_DATASETS_PATH: make that an absolute path")
     return folder

@@ -107,6 +107,23 @@ def test_agents_and_settings_that_print_alike_are_numbered():
     assert table.agent.unique().tolist() == table.availability.unique().tolist() == ["<lambda>", "<lambda> #2"]
 
 
+def test_only_stored_results_of_other_contents_are_pointed_out(capsys):
+    alike = [{"p": [0.5] * 10 + [last], "v": [1] * 11} for last in (0.1, 0.2)]
+    for _ in range(2):
+        table = compare(["random"], seeds=1, horizon=5, sweep={"instance": alike}, out="out", workers=1).table
+        assert table.instance[1] == table.instance[0] + " #2"
+        assert "holds results" not in capsys.readouterr().err
+    compare(["random"], seeds=1, horizon=5, instance=alike[1], out="out", workers=1)
+    assert "holds results" in capsys.readouterr().err
+
+
+def test_long_latex_headings_take_several_lines_so_that_settings_share_a_table():
+    ids = ["KMax-ValueIndex-v0", "KMax-Volatile-ValueIndex-v0", "KMax-Meta-ValueIndex-v0"]
+    text = compare(["random"], seeds=2, horizon=5, sweep={"env": ids}).latex()
+    assert text.count(r"\begin{tabular}") == text.count(r"\begin{tabular}{lrrr}") == 1
+    assert r"\shortstack[r]{volatile \\ value-index, D1, \\ availability = 0.7}" in text
+
+
 def test_the_latex_table_has_agents_by_settings_with_the_best_in_bold(results):
     text, table = results.latex(), results.table
     rows = [line.removesuffix(r" \\").split(" & ") for line in text.splitlines() if " & " in line]

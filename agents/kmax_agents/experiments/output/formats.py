@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import textwrap
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
@@ -21,6 +22,7 @@ from kmax_gym.tables.text import spreadsheet_text
 
 _RULED = Box("    \n    \n -  \n    \n    \n    \n    \n    \n", ascii=True)  # dashes under the heading alone
 _ANY_WIDTH = 100_000
+_HEADING_WIDTH = 20  # in characters, as wide as a mean with its interval
 _NUMERIC = re.compile(r"[-+\d.,%±e()[\] ]*( m?s)?")
 _LATEX = {each: "\\" + each for each in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -89,10 +91,23 @@ def _latex_text(text: str) -> str:
     return re.sub(r"^[\[*]", r"{\g<0>}", escaped)  # the row above would take these for its options
 
 
+def heading_lines(name: str) -> list[str]:
+    """Break a long heading at its spaces, but not around an equals sign."""
+    joined = printable(name).replace(" = ", "\0=\0")
+    lines = textwrap.wrap(joined, _HEADING_WIDTH, break_long_words=False, break_on_hyphens=False)
+    return [line.replace("\0", " ") for line in lines] or [""]
+
+
+def _latex_heading(name: str, side: str) -> str:
+    lines = [_latex_text(line) for line in heading_lines(name)]
+    return lines[0] if len(lines) == 1 else rf"\shortstack[{side}]{{" + r" \\ ".join(lines) + "}"
+
+
 def latex(table: pd.DataFrame, remarks: list[str], bold: np.ndarray | None = None) -> str:
     """Return a `tabular` for the booktabs package, with `remarks` as comments above it."""
-    head, *body = (" & ".join(row) + r" \\" for row in marked(table, _latex_text, bold, r"\textbf{%s}"))
     layout = "".join("r" if is_numeric(column) else "l" for _, column in table.items())
+    rows = [map(_latex_heading, table.columns, layout), *marked(table, _latex_text, bold, r"\textbf{%s}")[1:]]
+    head, *body = (" & ".join(row) + r" \\" for row in rows)
     lines = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
     return "\n".join([*(f"% {printable(each)}" for each in remarks), *lines, ""])
 

@@ -42,7 +42,7 @@ def remarks(results: Summary) -> list[str]:
 def latex(results: Summary) -> str:
     """Return `agents_by_settings` as `tabular`s, each narrow enough for a page."""
     (table, best), notes, parts = agents_by_settings(results), remarks(results), [list[int]()]
-    widths = [2 + max(len(name), *map(len, column)) for name, column in table.items()]
+    widths = [2 + max(map(len, [*formats.heading_lines(name), *column])) for name, column in table.items()]
     for place in range(1, len(widths)):
         if parts[-1] and sum(widths[each] for each in (0, *parts[-1], place)) > _PAGE_WIDTH:
             parts.append([])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 from kmax_agents.core.making import problem_of, simulator_of
@@ -51,16 +52,17 @@ class Manifest:
         self.planned.setdefault(setting.key, {})[agent.key] = seeds
 
     def merge(self, new: "Manifest") -> list[str]:
-        """Take in another manifest. A label that stands for something else here gains a number; return those."""
+        """Take in another manifest. A label that stands for something else gains a number.
+
+        Return those that gave way to stored results, and not just to another part of `new` that prints alike.
+        """
         renamed: dict[str, None] = {}
-        owners: dict[tuple[str, Any], str] = {("agent", each["label"]): key for key, each in self.agents.items()}
-        for entry in self.settings.values():
-            owners |= {(column, label): digest(entry["identity"].get(column)) for column, label in _texts(entry)}
+        owners, arriving = dict(self._owners()), {owner for _, owner in new._owners()}
 
         def claim(column: str, label: str, owner: str) -> str:
             choices = itertools.chain([label], (f"{label} #{number}" for number in itertools.count(2)))
             free = next(each for each in choices if owners.setdefault((column, each), owner) == owner)
-            if free != label:
+            if owners[column, label] not in arriving:
                 renamed[free] = None
             return free
 
@@ -76,6 +78,14 @@ class Manifest:
             planned |= {agent: max(seeds, planned.get(agent, 0)) for agent, seeds in new.planned[key].items()}
         self.title, self.instances = new.title or self.title, self.instances | new.instances
         return list(renamed)
+
+    def _owners(self) -> Iterator[tuple[tuple[str, str], str]]:
+        """Yield each column and label, with the digest of what it stands for."""
+        for key, entry in self.agents.items():
+            yield ("agent", entry["label"]), key
+        for entry in self.settings.values():
+            for column, label in _texts(entry):
+                yield (column, label), digest(entry["identity"].get(column))
 
     def _is_planned(self, agent: str) -> bool:
         """Whether an agent plays under its own label, and not only as another's checkpoint."""

@@ -2,7 +2,8 @@
 
 from kmax_gym.catalog import Catalog
 from kmax_gym.change.base import Change
-from kmax_gym.change.chances import Drifting, Rotting
+from kmax_gym.change.drifting import Drifting
+from kmax_gym.change.rotting import Rotting
 from kmax_gym.change.switching import Switching
 
 __all__ = ["CHANGES", "Change", "Drifting", "Rotting", "Switching"]

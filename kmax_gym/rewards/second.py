@@ -15,7 +15,7 @@ from kmax_gym.oracles.runner_up import RunnerUpSearch
 from kmax_gym.rewards.columns import SecondMaxOnTable
 from kmax_gym.rewards.formula import FormulaReward
 from kmax_gym.rewards.objectives import Formula
-from kmax_gym.rewards.ranks import Sweep
+from kmax_gym.rewards.sweep import Sweep
 from kmax_gym.round import Round
 from kmax_gym.rules import Rules
 

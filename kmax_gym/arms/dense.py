@@ -17,7 +17,10 @@ def is_dense(n: int, rows: int, cells: int) -> bool:
 
 
 class DenseArms(ReplayArms):
-    """Also holds each arm's column `filled` with its zeros, for loops that vectorise. `under` is its `covered`."""
+    """Also holds each arm's column `filled` with its zeros, for loops that vectorise.
+
+    `under` takes the place of `covered`: for each pushed arm, the rows' maxima before its push.
+    """
 
     filled: FloatRows
     under: FloatRows

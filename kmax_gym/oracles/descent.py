@@ -10,7 +10,9 @@ from kmax_gym.compiled.sorting import keep_largest
 from kmax_gym.compiled.struct import Struct, kernel
 from kmax_gym.oracles.linear import LinearBound
 
-_MOMENTUM, _FASTER, _SLOWER, _FASTEST = 0.6, 1.2, 0.5, 1.5
+_MOMENTUM = 0.6
+_FASTER, _SLOWER, _FASTEST = 1.2, 0.5, 1.5  # the pace's factors after a step that helped or did not, and its cap
+_SCALE = 256  # the slope's norm is summed in whole multiples of 1 / _SCALE, so that the loop vectorises
 _PROGRESS = 0.85  # the descent ends when a run of steps leaves more than this fraction of the gap
 
 
@@ -65,7 +67,10 @@ class Descent(Struct):
 
     @kernel
     def _highest_scores(self, queue: Indices) -> float:
-        """Score these arms, and return the sum of the k highest. Among many, a mean under those serves as a score."""
+        """Score these arms, and return the sum of the k highest scores.
+
+        An arm's mean is at least its excess. In a long queue, it stands as the score if it is too low to count.
+        """
         heap, score, total = self.heap, self.score, 0.0
         for slot in range(self.k):
             heap[slot] = 0.0
@@ -82,7 +87,7 @@ class Descent(Struct):
 
     @kernel
     def _move(self, queue: Indices, aim: float, momentum: float) -> None:
-        """Aim to lower the bound by so much. A floor falls if no top scorer passes it, and rises if several do."""
+        """Step to lower the bound by `aim`. A floor falls if no top scorer passes it, and rises if several do."""
         floor, slope, taken, norm = self.floor, self.slope, 0, 0
         for row in range(len(slope)):
             slope[row] = 1.0 + momentum * slope[row]
@@ -92,8 +97,8 @@ class Descent(Struct):
                 taken += 1
         for row in range(len(slope)):
             slope[row] = min(slope[row], 0.0) if floor[row] == 0.0 else slope[row]
-            norm += int(256.0 * slope[row] * slope[row])  # whole numbers, so that the sum vectorises
-        length = aim * len(floor) * 256.0 / max(norm, 256)
+            norm += int(_SCALE * slope[row] * slope[row])
+        length = aim * len(floor) * _SCALE / max(norm, _SCALE)
         for row in range(len(slope)):
             floor[row] = min(max(floor[row] - length * slope[row], 0.0), 1.0)
         self.nodes += self.k + len(floor) // (2 * self.arms.cost)

@@ -19,12 +19,12 @@ class BranchAndBound(Oracle):
     A node is one gain computed. After `max_nodes` the search stops, and `slack` covers what is left.
 
     At each depth of the search, the places `next` to `end` of the queue are still to be tried; the bound
-    for place j is `bounds[offset + j]`, and `linear` is the linear bound's value for the `path` so far.
+    for place j is `bounds[offset + j]`, and `scored` is the linear bound's value for the `path` so far.
     """
 
     arms: Arms
     greedy: Greedy
-    bound: LinearBound
+    linear: LinearBound
     sorter: Sorter
     max_nodes: int
     nodes: int
@@ -37,7 +37,7 @@ class BranchAndBound(Oracle):
     next: Ints
     end: Ints
     offset: Ints
-    linear: Floats
+    scored: Floats
     bounds: Floats
     heap: Floats
 
@@ -46,11 +46,11 @@ class BranchAndBound(Oracle):
         super().__init__(n, k)
         self.arms, self.greedy, self.sorter, self.max_nodes = arms, Greedy(arms, k), Sorter(n), max_nodes
         self.greedy.priority = self.priority
-        self.bound, self.running = LinearBound(n), np.zeros(n + 1)
-        self.score = self.bound.score
+        self.linear, self.running = LinearBound(n), np.zeros(n + 1)
+        self.score = self.linear.score
         self.queue, self.path = np.zeros((2, n), np.uint32)
         self.next, self.end, self.offset = np.zeros((3, k), np.int64)
-        self.linear, self.heap = np.zeros((2, k))
+        self.scored, self.heap = np.zeros((2, k))
         self.bounds = np.zeros(min(n * k, max_nodes + n) if k < n else 1)
 
     @kernel
@@ -63,15 +63,15 @@ class BranchAndBound(Oracle):
         size, count = self.greedy.solve(available, out), self.list_available(available, self.queue)
         if count > size:
             best = self.arms.gather(out, size)
-            self.bound.base = self.arms.tangent(out, size, available, self.score)
+            self.linear.base = self.arms.tangent(out, size, available, self.score)
             self.improve(count, out, best)
         return size
 
     @kernel
     def improve(self, count: int, out: Indices, best: float) -> None:
-        """If the first `count` arms of `queue`, which `bound` fits, can pass `best`, write their best set to `out`."""
-        self.best, self.linear[0], self.slack, self.nodes = best, self.bound.base, 0.0, 0
-        self.count = self.bound.narrow(self.queue[:count], self.k, best)
+        """Write the best set of the queue's first `count` arms to `out`, if it passes `best`. `linear` bounds those."""
+        self.best, self.scored[0], self.slack, self.nodes = best, self.linear.base, 0.0, 0
+        self.count = self.linear.narrow(self.queue[:count], self.k, best)
         if self.count:
             self.sorter.sort(self.queue, self.count, self.score)
             for place in range(self.count):
@@ -94,7 +94,7 @@ class BranchAndBound(Oracle):
                 self.arms.gather(self.path, depth)
             self.arms.push(arm)
             depth = pushed = depth + 1
-            self.linear[depth] = self.linear[depth - 1] + self.score[arm]
+            self.scored[depth] = self.scored[depth - 1] + self.score[arm]
         for level in range(depth + 1):
             for place in range(self.next[level], self.end[level]):
                 self.slack = max(self.slack, self.bounds[self.offset[level] + place] - self.best)
@@ -113,14 +113,14 @@ class BranchAndBound(Oracle):
         last = first + self.k - depth
         return (
             last == end
-            or self.linear[depth] + self.running[last + 1] - self.running[first + 1] <= self.best + TOLERANCE
+            or self.scored[depth] + self.running[last + 1] - self.running[first + 1] <= self.best + TOLERANCE
         )
 
     @kernel
     def expand(self, depth: int, first: int, out: Indices) -> None:
         """Bound each way to extend the pushed path by an arm at or after place `first`."""
         more, running, heap = self.k - depth - 1, self.running, self.heap
-        needed = self.best + TOLERANCE - self.linear[depth] - (running[first + more] - running[first])
+        needed = self.best + TOLERANCE - self.scored[depth] - (running[first + more] - running[first])
         end = first + more
         while end < self.count and self.score[self.queue[end]] > needed:
             end += 1
@@ -128,7 +128,7 @@ class BranchAndBound(Oracle):
         self.offset[depth], self.next[depth], self.end[depth] = offset, first, end - more if more else first
         if more and end > first + more and self._is_forced(depth, first, end):
             self.end[depth], self.nodes = first + 1, self.nodes + 1
-            self.bounds[offset + first] = self.linear[depth] + running[first + more + 1] - running[first]
+            self.bounds[offset + first] = self.scored[depth] + running[first + more + 1] - running[first]
             return
         self.nodes += end - first
         rest = 0.0
@@ -142,7 +142,7 @@ class BranchAndBound(Oracle):
                 for slot in range(depth):
                     out[slot] = self.path[slot]
             if more and place < end - more:
-                linear = self.linear[depth] + running[place + more + 1] - running[place]
+                linear = self.scored[depth] + running[place + more + 1] - running[place]
                 self.bounds[offset + place] = min(expected + rest, linear)
             if more and gain > heap[0]:
                 rest += gain - heap[0]

@@ -11,7 +11,8 @@ from kmax_gym.oracles.oracle import TOLERANCE
 class LinearBound(Struct):
     """No set can expect more than `base` plus the `score` of each of its arms. No score is negative.
 
-    `highest` leaves the lowest of the scores that it added in `last_in`, and the next one in `first_out`.
+    `highest` leaves the lowest of the scores that it added in `last_in`, and the next one in `first_out`. If the
+    bound for those arms passes the best set known by a `margin`, a better set cannot give up that much score.
     """
 
     base: float
@@ -38,10 +39,21 @@ class LinearBound(Struct):
         return total
 
     @kernel
+    def _requires(self, arm: int, margin: float) -> bool:
+        """Whether every better set holds the arm."""
+        return self.score[arm] - self.first_out >= margin
+
+    @kernel
+    def _allows(self, arm: int, margin: float) -> bool:
+        """Whether a better set may hold the arm."""
+        return self.last_in - self.score[arm] < margin
+
+    @kernel
     def narrow(self, arms: Indices, k: int, best: float) -> int:
         """Move to the front the arms that may be in a set of k that passes `best`, and return how many there are."""
         margin, kept = self.base + self.highest(arms, k) - best - TOLERANCE, 0
-        for place in range(len(arms) * (margin > 0.0)):
-            arm = arms[kept] = arms[place]
-            kept += self.last_in - self.score[arm] < margin
+        if margin > 0.0:
+            for arm in arms:
+                arms[kept] = arm
+                kept += self._allows(arm, margin)
         return kept

@@ -3,9 +3,16 @@
 import numpy as np
 
 from kmax_gym.compiled.arrays import Indices, Mask
+from kmax_gym.compiled.jit import inline
 from kmax_gym.compiled.struct import Struct, kernel, virtual
 
 TOLERANCE = 1e-12  # expected rewards this close count as equal
+
+
+@inline
+def slack_between(best: float, ceiling: float) -> float:
+    """Return how far a bound on all sets lies above the best one found, or 0 if they count as equal."""
+    return ceiling - best if ceiling > best + TOLERANCE else 0.0
 
 
 class Oracle(Struct):

@@ -8,11 +8,8 @@ from kmax_gym.arms.independent import IndependentArms
 from kmax_gym.compiled.arrays import Floats, Indices, Mask, signed
 from kmax_gym.compiled.sorting import Sorter
 from kmax_gym.compiled.struct import Struct, kernel
-from kmax_gym.oracles.oracle import TOLERANCE
 
 _DEEPEST = 32.0  # a chance under exp(-32) counts as 0, which errs by far less than the tolerance
-_CLOSE = 0.02  # the fit ends after a trade of less than this share, between scores that differ by less than this part
-_HALVINGS = 7
 
 
 class Relaxation(Struct):
@@ -23,7 +20,8 @@ class Relaxation(Struct):
 
     Only the arms of a pool have shares. Their `steps` values are at `points`, by falling value. For the maximum M
     of the held shares, `excess` is E[(x - M)+] at each of those points x, and `cdf` is P(M < x) at each step.
-    Both are 0, and are not kept up, from the step `live` on, whose point is `lowest`.
+    Both are 0, and are not kept up, from the step `live` on, whose point is `lowest`. `weight` is each step's
+    part of the excess. `jump` is 0 between calls, and in them holds the rise of the summed a_i at each point.
     """
 
     arms: IndependentArms
@@ -39,7 +37,6 @@ class Relaxation(Struct):
     cdf: Floats
     excess: Floats
     jump: Floats
-    lead: Floats
     weight: Floats
     seen: Mask
     sorter: Sorter
@@ -49,7 +46,7 @@ class Relaxation(Struct):
         self.grid, point = np.unique(np.append(arms.value, 0), return_inverse=True)
         self.point, size = point.astype(np.uint32), len(self.grid) + 1
         self.points, self.seen, self.sorter = np.zeros(size, np.uint32), np.zeros(size, np.int8), Sorter(size)
-        self.cdf, self.excess, self.jump, self.lead, self.weight = np.zeros((5, size))
+        self.cdf, self.excess, self.jump, self.weight = np.zeros((4, size))
         self.refresh()
 
     @kernel
@@ -122,51 +119,6 @@ class Relaxation(Struct):
     @kernel
     def _excess(self, atom: int) -> float:
         return self.excess[self.point[atom]] if self.point[atom] > self.lowest else 0.0
-
-    @kernel
-    def fit(self, pool: Indices, k: int) -> None:
-        """Trade the pool's shares, which sum to k, from the lowest score to the highest while that pays."""
-        share = self.share
-        for _ in range(k + 8):
-            self.hold(pool, False)
-            taker, giver, highest, lowest = pool[0], pool[0], 0.0, math.inf
-            for arm in pool:
-                score = self._score(arm)
-                if (share[arm] < 1.0) & (score > highest):
-                    taker, highest = arm, score
-                if (share[arm] > 0.0) & (score < lowest):
-                    giver, lowest = arm, score
-            if highest - lowest <= TOLERANCE / k:
-                break
-            amount = self._best_trade(taker, giver, min(1.0 - share[taker], share[giver]))
-            share[taker] += amount
-            share[giver] -= amount
-            if amount < _CLOSE and highest - lowest < _CLOSE * lowest:
-                break
-
-    @kernel
-    def _best_trade(self, taker: int, giver: int, most: float) -> float:
-        """Return the share to move, by bisection. The two arms' a_i differ by one `lead` on each stretch."""
-        weight, lead, count, total = self.weight, self.lead, 0, 0.0
-        self._spread(taker, 1.0)
-        self._spread(giver, -1.0)
-        for point in self.points[: self.steps]:
-            if self.jump[point] != 0.0:
-                total, self.jump[point] = total + self.jump[point], 0.0
-                lead[count], weight[count] = total, self.excess[point]
-                count += point > self.lowest
-        for stretch in range(count - 1):
-            weight[stretch] -= weight[stretch + 1]
-        low, high, amount = 0.0, most, most
-        for _ in range(_HALVINGS):
-            slope = 0.0
-            for stretch in range(count):
-                slope += weight[stretch] * lead[stretch] * math.exp(-amount * lead[stretch])
-            low, high = (amount, high) if slope >= 0.0 else (low, amount)
-            amount = (low + high) / 2
-            if low == most:
-                break
-        return amount
 
     @kernel
     def _spread(self, arm: int, share: float) -> None:

@@ -24,14 +24,14 @@ class MaxOracle:
         self.k, self.method = checks.whole("k", k, 1, self.n), method
         self.seed = None if seed is None else checks.seed("seed", seed)
         checks.search_size(self.n, self.k)
-        self._desk = _Desk(self, 1)
+        self._buffers = _Buffers(self, 1)
 
     def binary(self, p: ArrayLike, v: ArrayLike, available: ArrayLike | None = None) -> np.ndarray:
         """Return the 0/1 action for arms that pay `v[i]` with probability `p[i]`, under a 0/1 mask."""
-        if self._desk.width != 1:
-            self._desk = _Desk(self, 1)
-        checks.copy_into(self._desk.probs[:, 0], "p", p)
-        checks.copy_into(self._desk.values[:, 0], "v", v)
+        if self._buffers.width != 1:
+            self._buffers = _Buffers(self, 1)
+        checks.copy_into(self._buffers.probs[:, 0], "p", p)
+        checks.copy_into(self._buffers.values[:, 0], "v", v)
         return self._answer(available)
 
     def categorical(self, values: ArrayLike, probs: ArrayLike, available: ArrayLike | None = None) -> np.ndarray:
@@ -39,32 +39,32 @@ class MaxOracle:
         table = probs if isinstance(probs, np.ndarray) else checks.floats("probs", probs)
         if table.ndim != 2 or not 0 < table.size <= checks.MAX_VALUES:
             raise ValueError(f"probs must be a table with a row for each arm, got shape {table.shape}")
-        if self._desk.width != table.shape[1]:
-            self._desk = _Desk(self, table.shape[1])
-        checks.copy_into(self._desk.probs, "probs", table)
-        checks.copy_into(self._desk.values, "values", values)
+        if self._buffers.width != table.shape[1]:
+            self._buffers = _Buffers(self, table.shape[1])
+        checks.copy_into(self._buffers.probs, "probs", table)
+        checks.copy_into(self._buffers.values, "values", values)
         return self._answer(available)
 
     def _answer(self, available: ArrayLike | None) -> np.ndarray:
-        desk = self._desk
+        buffers = self._buffers
         if available is None:
-            desk.given[...] = 1
+            buffers.given[...] = 1
         else:
-            checks.copy_into(desk.given, "available", available)
-        if not desk.answer():
-            checks.mask("available", desk.given, None)
-            for name, table in (("the values", desk.values), ("the probabilities", desk.probs)):
-                checks.unit(name, table[:, 0] if desk.width == 1 else table)
-            raise ValueError(f"the probabilities of arm {desk.probs.sum(axis=1).argmax()} sum to more than 1")
-        return desk.action.copy()
+            checks.copy_into(buffers.given, "available", available)
+        if not buffers.answer():
+            checks.mask("available", buffers.given, None)
+            for name, table in (("the values", buffers.values), ("the probabilities", buffers.probs)):
+                checks.unit(name, table[:, 0] if buffers.width == 1 else table)
+            raise ValueError(f"the probabilities of arm {buffers.probs.sum(axis=1).argmax()} sum to more than 1")
+        return buffers.action.copy()
 
     @property
     def value(self) -> float:
         """The expected maximum of the last answer."""
-        return self._desk.arms.gather(self._desk.chosen, self._desk.size)
+        return self._buffers.arms.gather(self._buffers.chosen, self._buffers.size)
 
 
-class _Desk(Struct):
+class _Buffers(Struct):
     """Buffers for arms of `width` values each, which Python fills."""
 
     arms: IndependentArms

@@ -12,9 +12,9 @@ from kmax_gym.oracles.oracle import TOLERANCE, Oracle
 class Shortlist(Oracle):
     """Searches only the arms that could be in a best set, by one linear bound that holds under every mask.
 
-    That bound is `base` plus a `score` for each arm, and `priority` lists the arms by falling score. A good set of
-    the first `few` available arms sets the mark, and a later arm stays in the `queue` only if the bound
-    lets it pass that mark. Each kind of arms has its own way to `start` and to `finish`.
+    That bound is `base` plus a `score` for each arm, and `priority` lists the arms by falling score. `start` finds
+    a good set of the first `few` available arms. A later arm stays in the `queue` only if the bound lets it into a
+    better set, and `finish` searches that queue. Each kind of arms has its own way to do both.
     """
 
     queue: Indices
@@ -39,11 +39,11 @@ class Shortlist(Oracle):
         listed, last_in, ceiling = min(count, self.few), self.score[queue[self.k - 1]], self.base
         for arm in queue[: self.k]:
             ceiling += self.score[arm]
-        mark = self.start(available, listed, out)
-        if ceiling > mark + TOLERANCE:
-            while listed < count and last_in - self.score[queue[listed]] < ceiling - mark - TOLERANCE:
+        best = self.start(available, listed, out)
+        if ceiling > best + TOLERANCE:
+            while listed < count and last_in - self.score[queue[listed]] < ceiling - best - TOLERANCE:
                 listed += 1
-            self.slack = self.finish(listed, out, mark)
+            self.slack = self.finish(listed, out, best)
         return self.k
 
     @virtual
@@ -52,6 +52,6 @@ class Shortlist(Oracle):
         return math.nan
 
     @virtual
-    def finish(self, count: int, out: Indices, mark: float) -> float:
+    def finish(self, count: int, out: Indices, best: float) -> float:
         """Replace that set, if the first `count` arms of the queue hold a better one, and return the slack."""
         return math.nan

@@ -46,7 +46,7 @@ def solve(
     mask = np.ones(n, np.int8) if available is None else checks.mask("available", available, (n,))
     arms, out = instance.law.compile(), np.zeros(n, np.uint32)
     binary = instance.outcomes == "binary"
-    oracle = build(method, arms, k, binary=binary, work=WORK_ONCE, max_nodes=max_nodes, eps=eps, fixed=True)
+    oracle = build(method, arms, k, binary=binary, work=WORK_ONCE, max_nodes=max_nodes, eps=eps, fixed_values=True)
     chosen = np.sort(out[: oracle.solve(mask, out)])
     value = arms.gather(chosen, len(chosen))
     bound = value + oracle.slack

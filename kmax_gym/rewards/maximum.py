@@ -16,7 +16,8 @@ from kmax_gym.engine.feedback import Feedback
 from kmax_gym.engine.payoff import CANNOT_PAY, CLOSE, NOT_HIGHEST, WINNER_MISSING, Payoff
 from kmax_gym.engine.regret import RegretEvaluator
 from kmax_gym.oracles.dp import DynamicProgramme
-from kmax_gym.oracles.methods import WORK_EACH_ROUND, WORK_ONCE, exact, for_masks, node_limit
+from kmax_gym.oracles.masked import for_masks
+from kmax_gym.oracles.methods import WORK_EACH_ROUND, WORK_ONCE, exact, node_limit
 from kmax_gym.oracles.oracle import Oracle
 from kmax_gym.oracles.top import Top
 from kmax_gym.rewards.base import Reward
@@ -45,7 +46,7 @@ class Max(Reward):
                 return CertainEvaluator(arms, Top(arms.n, k, False), volatile)
             return BinaryEvaluator(arms, DynamicProgramme(arms, k), volatile)
         nodes = node_limit(arms, WORK_EACH_ROUND if arms.changing else WORK_ONCE, max_nodes)
-        oracle = exact(arms, k, nodes, fixed=arms.keeps_values or not arms.changing)
+        oracle = exact(arms, k, nodes, fixed_values=arms.keeps_values or not arms.changing)
         if arms.changing:
             return RegretEvaluator(arms, oracle, volatile)
         if isinstance(arms, IndependentArms) and _sorting_pays(arms, k):

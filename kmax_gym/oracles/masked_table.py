@@ -11,11 +11,11 @@ from kmax_gym.oracles.table import TableSearch
 _SMALL_SET = 3  # up to this size, the greedy set is built from nothing, so that ties go to the lowest index
 
 
-class ByFloors(Shortlist):
-    """The bound for every mask has the floors `fitted`, by a long descent on all arms, whose best set is `top`.
+class MaskedTableSearch(Shortlist):
+    """One long descent on all arms gives the `fitted` floors, whose linear bound holds under every mask.
 
-    A round fills the gaps in `top` greedily. It searches with the tangent at that set, or with the fitted bound
-    if that is lower.
+    `top` is the best set of all arms. A round keeps its available members, and fills the other slots greedily. It
+    then searches with the tangent at that set, or with the fitted bound if that is lower.
     """
 
     arms: ReplayArms
@@ -50,16 +50,17 @@ class ByFloors(Shortlist):
         return self.arms.gather(out, self.k)
 
     @kernel
-    def finish(self, count: int, out: Indices, mark: float) -> float:
+    def finish(self, count: int, out: Indices, best: float) -> float:
         search, linear, descent, nodes = self.search, self.search.linear, self.search.descent, self.search.max_nodes
         linear.base = self.base
         for arm in self.queue[:count]:
             linear.score[arm] = self.score[arm]
         if descent.can_afford(self.queue[:count], nodes // 4):
             self.arms.find_seconds()
-            count = descent.descend(self.queue[:count], mark, 0)
+            count = descent.descend(self.queue[:count], best, 0)
             nodes -= descent.nodes
-        for row in range(len(self.fitted) * (linear.base == self.base)):
-            descent.floor[row] = self.fitted[row]
-        search.improve(count, out, mark, nodes)
+        if linear.base == self.base:  # the fitted bound is still the lowest, so a descent starts from its floors
+            for row in range(len(self.fitted)):
+                descent.floor[row] = self.fitted[row]
+        search.improve(count, out, best, nodes)
         return search.slack

@@ -10,7 +10,7 @@ from kmax_gym.oracles.dp import DynamicProgramme
 from kmax_gym.oracles.oracle import Oracle
 
 
-class ByCoin(Oracle):
+class SharedCoinOracle(Oracle):
     """Of the available arms on one coin, only that of the highest value matters. Those `leading` arms are independent.
 
     `arms` must have one row of chances.

@@ -1,4 +1,4 @@
-"""Branch and bound for a replayed table, where a gain is dear and the last push is cheap to take back."""
+"""Branch and bound for a replayed table, where computing a gain is slow and taking back the last arm is quick."""
 
 import math
 
@@ -11,8 +11,10 @@ from kmax_gym.compiled.struct import Struct, kernel, virtual
 from kmax_gym.oracles.linear import LinearBound
 from kmax_gym.oracles.oracle import TOLERANCE
 
+_SCORES_PER_NODE = 8
 
-class ByGain(Struct):
+
+class GainSearch(Struct):
     """Prunes by the two bounds of `BranchAndBound`, but orders the arms anew at each level, to need fewer gains.
 
     A node is one gain computed, or about as much other work.
@@ -88,19 +90,19 @@ class ByGain(Struct):
 
     @kernel
     def _open(self, level: int, first: int, end: int, out: Indices) -> None:
-        """Start a level from these places. It takes the arms that the linear bound forces, and drops those it bars."""
+        """Start a level from these places. Take the arms that the linear bound requires; queue those it allows."""
         linear, kept = self.linear, self.end[level - 1] if level else 0
         self.first[level] = self.end[level] = kept
         reach = self.scored[level] + linear.highest(self.queue[first:end], self.k - self.size[level])
         margin = reach - self.best - TOLERANCE
-        self.nodes += 1 + (end - first) // 8
+        self.nodes += 1 + (end - first) // _SCORES_PER_NODE
         if margin <= 0.0:
             return
         for place in range(first, end):
             arm = self.queue[kept] = self.queue[place]
-            if linear.score[arm] - linear.first_out >= margin:
+            if linear._requires(arm, margin):
                 self._take(level, arm)
-            elif linear.last_in - linear.score[arm] < margin:
+            elif linear._allows(arm, margin):
                 self.gain[kept] = self.gain[place]
                 kept += 1
         shared = self.size[level - 1] if level else 0
@@ -110,13 +112,13 @@ class ByGain(Struct):
         self.nodes += self.size[level] - shared + 1
         self.expected[level] = self.arms.expected
         if self.size[level] < self.k:
-            self._weigh(level, self.first[level], kept, out)
+            self._renew_gains(level, self.first[level], kept, out)
         elif self.arms.expected > self.best + TOLERANCE:
             self.keep(self.arms.expected, out)
 
     @kernel
-    def _weigh(self, level: int, first: int, end: int, out: Indices) -> None:
-        """Renew the gains at these places, until the old ones, which can only be higher, show the rest to be no use."""
+    def _renew_gains(self, level: int, first: int, end: int, out: Indices) -> None:
+        """Compute the gains at these places, until the old ones, which can only be higher, rule out the other arms."""
         more, heap, expected, rest = self.k - self.size[level] - 1, self.heap, self.expected[level], 0.0
         for slot in range(more):
             heap[slot] = 0.0

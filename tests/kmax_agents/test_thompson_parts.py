@@ -6,10 +6,8 @@ import pytest
 from scipy import optimize, special, stats
 
 import kmax_agents
-from kmax_agents.bandits.thompson import effects
 from kmax_agents.bandits.thompson.grid import GridCounts
 from kmax_agents.bandits.thompson.regression import LinearPosterior
-from kmax_agents.bandits.thompson.sets import SetTable
 from kmax_agents.bandits.thompson.swaps import SwapSearch
 from kmax_agents.estimators.divergence import kl_upper, near_kl_upper
 from kmax_gym import Instance
@@ -127,22 +125,6 @@ def test_a_search_ends_where_no_swap_improves_the_set():
         ours, *others = (search.width @ search.below[list(arms)].prod(axis=0) for arms in [members, *swapped])
         assert len(members) == 3
         assert ours <= min(others)
-
-
-def test_set_effects_equal_a_regression_with_a_weight_for_each_set():
-    n, rng, pairs = 4, np.random.default_rng(0), np.array([[0, 1], [0, 2], [1, 3], [2, 3]], np.uint32)
-    sets = SetTable(n, 2)
-    pooled = effects.SetEffects(sets, n, True)
-    sets.clear()
-    pooled.clear(np.arange(n, dtype=np.uint32))
-    played, rewards = rng.integers(4, size=40), rng.random(40)
-    for pair, reward in zip(played, rewards, strict=True):
-        pooled.hear(sets.add(pairs[pair], reward))
-    features = np.column_stack([np.ones(4), np.eye(n)[pairs].sum(axis=1), np.eye(4)])
-    prior = np.diag([100.0**-2] + [effects.ARM_SPREAD**-2] * n + [1 / effects.SET_VARIANCE] * 4)
-    means = features @ np.linalg.solve(prior + features[played].T @ features[played], features[played].T @ rewards)
-    gap, _ = pooled.compare(pairs[3], sets.find(pairs[3]), sets.find(pairs[0]))
-    assert gap == pytest.approx(means[0] - means[3])
 
 
 def test_of_many_arms_a_mask_is_honoured_however_few_it_leaves():

@@ -20,7 +20,7 @@ _PLAYS_PER_SPAN = 32
 class Audit(Layer):
     """Plays a rival that is owed a play, else the model's proposal, unless the rewards refute it; else the leader.
 
-    The leader is the available set whose own rewards give it the highest lower bound. A model is `trusted` where the
+    The leader is the available set with the highest floor. A model is `trusted` where the
     problem promises all that it assumes. `last` is the row of the set played last, or -1. A leader that has just been
     played is repeated to the end of a span of rounds, in which little could be learnt, and that saves time.
     """

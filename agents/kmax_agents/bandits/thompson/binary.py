@@ -66,7 +66,7 @@ class BinarySampling(Model):
     @kernel
     def choose(self, available: Mask, out: Indices) -> int:
         key, candidates, optimism = self.stream.bits(), self.candidates, self.optimism
-        few = candidates.few and candidates.gather(key, available)
+        few = candidates.gather(key, available)
         oracle, usual_odds = self.part if few else self.whole, optimism._odds() * self.span
         picture, ceiling = oracle.arms, optimism._ceiling(self.t & -64)  # a new ceiling reorders the oracle's arms
         for slot in range(picture.n):
@@ -111,8 +111,7 @@ class BinarySampling(Model):
                 self.wariness = min(3.0 * self.first_losses / (self.first_losses + self.first_wins), 1.0) ** 2
             self.counts._observe(arm, x, won, tried)
             self.optimism._note(x)
-        if self.candidates.few:
-            self.candidates.note(feedback)
+        self.candidates.note(feedback)
 
     @kernel
     def expected(self, arms: Indices, size: int) -> float:
@@ -147,7 +146,7 @@ class BinarySampling(Model):
     def restore(self, fields: dict[str, np.ndarray]) -> None:
         super().restore(fields)
         self.counts.check()
-        self.candidates.check()
+        self.candidates.resume(self.counts.plays)
 
     def restore_version_1(self, fields: dict[str, np.ndarray]) -> None:
         counts = version1.read_counts(fields, self.n)

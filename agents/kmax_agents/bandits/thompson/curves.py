@@ -70,7 +70,7 @@ class CurveSampling(Model):
     @kernel
     def choose(self, available: Mask, out: Indices) -> int:
         key, candidates, search, grid = self.stream.bits(), self.candidates, self.search, self.grid
-        few = candidates.few and candidates.gather(key, available)
+        few = candidates.gather(key, available)
         arms, rows, members = candidates.arms if few else self.priority, 0, 0
         usual_odds = self.optimism._odds() * self.span
         for place in range(len(arms)):
@@ -138,8 +138,7 @@ class CurveSampling(Model):
             self.last_played[arm] = 0
         for place in range(feedback.size):
             self.last_played[feedback.arms[place]] = 1
-        if self.candidates.few:
-            self.candidates.note(feedback)
+        self.candidates.note(feedback)
         self.optimism._note(feedback.value)
         return self.grid.admit(feedback.value)
 
@@ -172,7 +171,7 @@ class CurveSampling(Model):
     def restore(self, fields: dict[str, np.ndarray]) -> None:
         super().restore(fields)
         self.grid.check()
-        self.candidates.check()
+        self.candidates.resume(self.grid.plays)
 
     def restore_version_1(self, fields: dict[str, np.ndarray]) -> None:
         version1.fill_grid(self.grid, version1.read_counts(fields, self.n))

@@ -23,7 +23,8 @@ class Detector(Struct):
     A set keeps its `plays`, and its `means` of what each arm was seen to pay and of the reward. The residuals make one
     of the `series` for each arm, and the first of `rewards`. Its second compares the reward with that of all `rounds`,
     and serves where sets seldom repeat; it counts falls alone, since learning raises it. A series raises the alarm
-    when one of its moving averages is too far from 0 for Bernstein's inequality.
+    when one of its moving averages is too far from 0 for Bernstein's inequality. A set with at most `young` plays
+    is left out of the first of `rewards`.
     """
 
     fields = ("key", "plays", "means", "series", "rewards", "rounds", "mean")
@@ -35,8 +36,10 @@ class Detector(Struct):
     rewards: FloatRows
     rounds: float
     mean: float
+    young: float
 
-    def __init__(self, n: int, k: int) -> None:
+    def __init__(self, n: int, k: int, young: float) -> None:
+        self.young = young
         self.key, self.plays, self.means = np.zeros(_SETS, np.int64), np.zeros(_SETS), np.zeros((_SETS, k + 1))
         self.series, self.rewards = np.zeros((n, _AVERAGES + _WINDOWS)), np.zeros((2, _AVERAGES + _WINDOWS))
 
@@ -64,7 +67,7 @@ class Detector(Struct):
             x = feedback._revealed(place) if place >= 0 else feedback.value
             step = x - means[place + 1]
             means[place + 1] = means[place + 1] + step / plays if plays > 1.0 else x
-            if plays > 1.0:
+            if plays > (1.0 if place >= 0 else self.young):
                 series = self.series[feedback.arms[place]] if place >= 0 else self.rewards[0]
                 nats = max(nats, abs(self.extend(series, step * weight)))
         return nats > _MARGIN + 4.0 and nats > _MARGIN + math.log(self.rounds)

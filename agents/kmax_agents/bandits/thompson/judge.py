@@ -4,85 +4,83 @@ import math
 
 import numpy as np
 
-from kmax_agents.bandits.thompson.effects import SetEffects
 from kmax_agents.bandits.thompson.model import Model, fields_of
 from kmax_agents.bandits.thompson.optimism import ceiling, lag
+from kmax_agents.bandits.thompson.residuals import Residuals, widened
 from kmax_agents.bandits.thompson.rivals import Rivals
 from kmax_agents.bandits.thompson.sets import SetTable
-from kmax_agents.bandits.thompson.trust import TRUSTED, Trust
+from kmax_agents.bandits.thompson.trust import DOUBTED, TRUSTED, Trust
 from kmax_agents.core.live.carrying import destinations, moved, own_fields
 from kmax_gym.compiled.arrays import Floats, Indices, Mask
-from kmax_gym.compiled.random import derive
 from kmax_gym.compiled.struct import Struct, kernel
 from kmax_gym.engine.feedback import Feedback
 from kmax_gym.problem import Problem
 
-TAIL = 0.1  # a model's error grows with the gap that it claims, so that it can give at most 1 / (2 TAIL) nats
-NOISE_ALLOWED = 6.0  # and with how far the rewards are from its claim, past this many times their variance
-PROPOSAL_SHARE = 0.2  # a set's share of the rounds, which sets its level, when the model proposes it
-RIVAL_SHARE = 0.8  # and that of all rivals together, for each unit of the model's error
-LUCK = 0.003  # the chance that a level is raised at random, which soon brings back a set that started unluckily
-_MOST_NEEDED = 1e5
+# A set's level grows with the rounds times its share. The rivals divide theirs, by how often each is drawn.
+PROPOSAL_SHARE = 4.0
+RIVAL_SHARE = 150.0
+COOLING = 0.16  # the weight of a level's logarithm at first
+STARVED = 1000.0  # a set that is this many times behind is owed nearly the whole of it
+UPSIDE = 0.5  # sets mostly disappoint, as copies do, so only this share of their own variance is reason to try them
+ARM_NOISE = 7.0  # one play's variance in an arm's estimated gain, in units of the gain times the reward's spread over k
+PRIZE = 0.033  # how much an unseen prize counts for a rival, where the model itself looks for such prizes
+# The check with no model: its share, and in units of the gain at stake, the gaps that it looks at and looks for.
+CHECK_SHARE = 1.4
+CHECK_REACH = 0.3
+CHECK_MARGIN = 0.25
 
 
 class Judge(Struct):
-    """The model's gap between the leader and a set is a prior with a heavy tail, and the rewards are the data.
+    """The model's gap from a set to the leader, corrected by the `residuals`, is a prior, and the rewards are the data.
 
-    A set is plausible while the posterior has fewer nats against it than its level, which grows with how far the set is
-    behind a share of the rounds. `usual_gap` is a running mean of the model's gap to a random rival. `most` is
-    the highest possible reward.
+    `most` is the highest possible reward.
     """
 
     fields = (
-        "usual_gap",
         "arm_plays",
         "pardoned",
         *fields_of("trust", Trust.fields),
         *fields_of("sets", SetTable.fields),
-        *fields_of("effects", SetEffects.fields),
+        *fields_of("residuals", Residuals.fields),
     )
 
     model: Model
     sets: SetTable
-    effects: SetEffects
+    residuals: Residuals
     rivals: Rivals
     trust: Trust
-    usual_gap: float
     arm_plays: Floats
     pardoned: Mask
     most: float
 
     def __init__(self, problem: Problem, model: Model, trusted: bool) -> None:
-        self.pardoned = np.zeros(problem.n, np.int8)
-        self.arm_plays, self.most = np.zeros(problem.n), problem.reward_bounds[1]
-        self.model, self.sets, self.rivals = model, SetTable(model.n, model.k), Rivals(model.n, model.k)
-        self.effects = SetEffects(self.sets, model.n, not trusted or problem.feedback == "full-bandit")
-        self.trust = Trust(problem, trusted)
+        shows_all = problem.feedback == "semi-bandit" and problem.reward_kind == "max"
+        self.sets = SetTable(model.n, model.k, shows_all and problem.stationary and not trusted)
+        self.model, self.rivals, self.trust = model, Rivals(model.n, model.k), Trust(problem, trusted)
+        self.residuals, self.most = Residuals(model, self.sets, self.trust), problem.reward_bounds[1]
+        self.arm_plays, self.pardoned = np.zeros(problem.n), np.zeros(problem.n, np.int8)
 
     @kernel
     def clear(self) -> None:
-        self.usual_gap = self.trust.ties = self.trust.value = 0.0
+        self.trust.ties = self.trust.value = 0.0
         for arm in range(len(self.arm_plays)):
             self.arm_plays[arm], self.pardoned[arm] = 0.0, 0
         self.sets.clear()
-        self.effects.clear(self.model.priority)
+        self.residuals.due = 0
 
     @kernel
     def add(self, feedback: Feedback) -> int:
         """Count a play of a set of k arms, and return its row."""
-        sets, t = self.sets, self.model.t
+        sets = self.sets
         row = sets.add(feedback.arms, feedback.value)
+        if sets.controls.in_use:
+            sets.controls.add(row, sets.plays[row], feedback, feedback.value - sets.mean[row])
         self.trust._note(feedback)
         for arm in sets.members[row]:
             self.arm_plays[arm] += 1.0
             self.pardoned[arm] &= feedback.value > sets.mean[sets.notable[0]]
-        if self.effects.in_use:
-            self.effects.hear(row)
-        leader = sets.notable[0]
-        members = sets.members[leader]
-        if t % 32 == 0 and sets.floor[leader] > -math.inf and self.rivals.draw(derive(1, t), members, members[:0]):
-            step = max(64.0 / (t + 256.0), 0.03) if self.usual_gap else 1.0
-            self.usual_gap += step * (abs(self._model_gap(self.rivals.arms, leader)) - self.usual_gap)
+        if self.model.t >= self.residuals.due:
+            self.residuals.fit()
         return row
 
     @kernel
@@ -92,77 +90,76 @@ class Judge(Struct):
 
     @kernel
     def refutes(self, proposal: Indices, leader: int) -> bool:
-        """Whether the rewards rule out a set that the model holds to be at least as good as the leader."""
+        """Whether a set that the model proposes is not worth a play. Only its own rewards can refute a trusted one."""
         row, pardoned = self.sets.find(proposal), False
         for place in range(self.model.k):
             pardoned |= self.pardoned[proposal[place]] != 0
         if row == leader or pardoned:
             return False
-        share = 1.0 if self.trust._error(self.model) == TRUSTED else PROPOSAL_SHARE / (self._plays(row) + 1.0)
-        gap, noise = self._measure(proposal, row, leader)
-        if gap <= 0.0 or gap * gap < noise * math.log(lag(share * self.model.t)):
-            return False
-        return not self.is_plausible(proposal, row, leader, min(self._model_gap(proposal, leader), 0.0), share)
+        if self.trust.trusted:
+            gap, noise = self.sets.compare(row, leader)
+            if gap <= 0.0 or gap * gap < noise * math.log(lag(1.0 * self.model.t)):
+                return False
+        return not self.is_plausible(proposal, row, leader, True)
 
     @kernel
     def admits(self, rival: Indices, leader: int) -> bool:
-        """Whether a set that the model has not proposed is owed a play.
-
-        Its level counts the plays that it takes to see a usual gap as spent already, so no test starts that cannot end.
-        """
-        sets, row = self.sets, self.sets.find(rival)
-        share = RIVAL_SHARE * self.trust._error(self.model) * self.rivals.weight_of(rival, sets.members[leader])
-        if row == leader or 2.0 * self._plays(row) > sets.plays[leader] or (row < 0 and share * self.model.t < 0.1):
-            return False
-        needed = min(sets.squares[leader] / sets.plays[leader] / (self.usual_gap**2 + 1e-200), _MOST_NEEDED)
-        share /= 1.0 + self._plays(row) + needed
-        return self.is_plausible(rival, row, leader, self._model_gap(rival, leader), share)
+        """Whether a set that the model has not proposed is owed a play. A new one must wait for its turn."""
+        sets, model, row = self.sets, self.model, self.sets.find(rival)
+        if row >= 0:
+            waits = row == leader or sets.plays[row] > sets.plays[leader]
+        else:
+            waits = 8.0 * self.trust._error(model) * self.rivals.weight_of(rival, sets.members[leader]) * model.t < 1.0
+        return not waits and self.is_plausible(rival, row, leader, False)
 
     @kernel
-    def _measure(self, arms: Indices, row: int, leader: int) -> tuple[float, float]:
-        """Return the gap to the leader and its variance: pooled, or from the two sets alone if that says more."""
-        gap, noise = self.sets.compare(row, leader) if row >= 0 else (0.0, 1e100)
-        if self.effects.in_use:
-            pooled_gap, pooled_noise = self.effects.compare(arms, row, leader)
-            if pooled_gap**2 / pooled_noise > gap**2 / noise:
-                return pooled_gap, pooled_noise
-        return gap, noise
-
-    @kernel
-    def is_plausible(self, arms: Indices, row: int, leader: int, claim: float, share: float) -> bool:
-        gap, noise = self._measure(arms, row, leader)
-        surprise = max((gap - claim) ** 2 - NOISE_ALLOWED * noise, 0.0)
-        variance = (self.trust._error(self.model) * self.usual_gap) ** 2 + TAIL * claim**2 + surprise + 1e-200
-        weight = variance / (variance + noise)
-        gap = claim + weight * (gap - claim)
-        if gap <= 0.0:
+    def is_plausible(self, arms: Indices, row: int, leader: int, proposed: bool) -> bool:
+        """Whether the set's posterior gap is within what its own effect and its least played arm leave room for."""
+        sets, model, residuals = self.sets, self.model, self.residuals
+        share = self.rivals.weight_of(arms, sets.members[leader]) / model.k
+        stake, claim, arms_variance = residuals.contrast(arms, leader)
+        opinion = model.expected(sets.members[leader], model.k) - model.expected(arms, model.k)
+        claim += residuals.own[leader] + (min(opinion, 0.0) if proposed and model.is_rough() else opinion)
+        gap, noise = sets.compare(row, leader)
+        level = self._check_level(row, share, stake, claim)
+        if level > 0.0 and gap + CHECK_MARGIN * stake < math.sqrt(2.0 * noise * level):
             return True
-        luck = max(LUCK * self.model.span / (1.0 - self.model.stream.uniform()), 1.0)
-        level = 0.5 * math.log(lag(share * self.model.t) * luck)
-        return gap * gap < 2.0 * level * weight * noise or gap < level * self._prize(arms, leader)
+        if not proposed and self.trust._error(model) == TRUSTED:  # its own proposals explore enough
+            return False
+        variance = widened(residuals.set_variance(stake), gap - claim, noise)
+        kept = noise / (variance + noise)
+        arm_room, prize = self._arm_room(arms, leader, stake - min(max(claim, 0.0), stake) * 2 / 3, proposed)
+        gap += kept * (claim - gap) - prize
+        variance = UPSIDE * kept * variance + kept * kept * arms_variance
+        behind = (PROPOSAL_SHARE if proposed else RIVAL_SHARE * share) * model.t * variance / residuals.noise
+        level = COOLING * math.log1p(behind) + 0.7 * math.log1p(behind / STARVED)
+        return gap <= 0.0 or gap * gap < 2.0 * level * variance + kept * kept * arm_room
 
     @kernel
-    def _prize(self, arms: Indices, leader: int) -> float:
-        """Return what one nat leaves room for: an arm with N plays may hide a prize that has the chance 1 / N."""
-        sets, model, fewest = self.sets, self.model, math.inf
+    def _check_level(self, row: int, share: float, stake: float, claim: float) -> float:
+        """Return the level at which a set is judged by its rewards alone, in case the model is wrong by a whole gain.
+
+        The plays that it takes to see such an error count as spent already, so no test starts that cannot end.
+        """
+        plays = (self.sets.plays[row] if row >= 0 else 0.0) + 1.0 + 5.0 * self.residuals.noise / stake**2
+        share *= CHECK_SHARE * self.trust._error(self.model) / (1.0 + (max(claim, 0.0) / (CHECK_REACH * stake)) ** 2)
+        return math.log(share * self.model.t / plays)
+
+    @kernel
+    def _arm_room(self, arms: Indices, leader: int, gain: float, proposed: bool) -> tuple[float, float]:
+        """Return the square of how far the model may underrate the least played arm, and the prize it may hide."""
+        sets, model, plays = self.sets, self.model, math.inf
         for place in range(model.k):
-            fewest = min(fewest, self.arm_plays[arms[place]])
-        prize = ceiling(sets.bottom, sets.top, model.t * model.k / model.n, self.most)
-        return (prize - sets.mean[leader]) / (fewest + 1.0)
-
-    @kernel
-    def _plays(self, row: int) -> float:
-        return self.sets.plays[row] if row >= 0 else 0.0
-
-    @kernel
-    def _model_gap(self, arms: Indices, leader: int) -> float:
-        model = self.model
-        return model.expected(self.sets.members[leader], model.k) - model.expected(arms, model.k)
+            plays = min(plays, self.arm_plays[arms[place]] + 1.0)
+        fair_plays = model.t * model.k / model.n
+        doubt = 1.0 if proposed else min(self.trust._error(model) / DOUBTED, 1.0)
+        nats = doubt * math.log(lag(doubt * fair_plays / plays)) / plays
+        prize = ceiling(sets.bottom, sets.top, fair_plays, self.most) - sets.mean[leader]
+        room = nats * ARM_NOISE * gain * math.sqrt(self.residuals.noise) / model.k
+        return room, nats * prize * (0.5 if proposed or model.is_rough() else PRIZE)
 
     def carried(self, old: "Judge", source: np.ndarray) -> dict[str, object]:
         self.sets.take_over(old.sets, destinations(source, old.model.n))
-        self.usual_gap, self.arm_plays = old.usual_gap, moved(old.arm_plays, self.arm_plays, source, old.model.n)
+        self.arm_plays = moved(old.arm_plays, self.arm_plays, source, old.model.n)
         self.trust.ties = old.trust.ties
-        for row in np.flatnonzero(self.sets.plays) if self.effects.in_use else ():
-            self.effects.hear(int(row))
         return own_fields(self)

@@ -63,7 +63,7 @@ def _wary_of_pairs(audit: Audit) -> Audit:
     Under the second-max, two copies of an arm pay with its chance p, and two independent ones with p squared.
     Where sets are few, all are cheap to try, so one that started unluckily is tried again sooner.
     """
-    audit.judge.trust.misfit, audit.judge.effects.in_use = _PAIRS_MISFIT, False
+    audit.judge.trust.misfit = _PAIRS_MISFIT
     audit.judge.rivals.weight *= max(_FEW_SETS / count_up_to(_FEW_SETS, audit.n, [audit.k]), 1.0)
     return audit
 

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from kmax_agents.bandits.thompson.controls import Controls
+from kmax_agents.bandits.thompson.model import fields_of
 from kmax_gym.compiled.arrays import Floats, IndexRows, Indices, Ints, Mask
 from kmax_gym.compiled.jit import inline
 from kmax_gym.compiled.random import derive
@@ -14,17 +16,29 @@ _MOST_ROWS = 2**13
 _MOST_MEMBERS = 2**18
 _WINDOW = 16
 _NOTABLE = 64
-SURE = 3.0  # the nats of confidence in a set's floor
+_GUESSED_PLAYS = 4.0
 
 
 class SetTable(Struct):
     """A hash table of sets, each with its `plays`, `mean` reward and sum of `squares` about that mean.
 
-    A full window of the table drops its least played set. `floor` is a lower confidence bound on a set's reward, and
-    `notable` lists the rows with the highest floors. `bottom` and `top` are the extremes of all rewards.
+    A full window of the table drops its least played set. `floor` is a cautious estimate of a set's reward, which
+    `Residuals` sets, and `notable` lists the rows with the highest floors.
+    `bottom` and `top` are the extremes of all rewards.
     """
 
-    fields = ("key", "members", "plays", "mean", "squares", "floor", "notable", "bottom", "top")
+    fields = (
+        "key",
+        "members",
+        "plays",
+        "mean",
+        "squares",
+        "floor",
+        "notable",
+        "bottom",
+        "top",
+        *fields_of("controls", Controls.fields),
+    )
 
     key: Ints
     members: IndexRows
@@ -35,17 +49,20 @@ class SetTable(Struct):
     notable: Indices
     bottom: float
     top: float
+    controls: Controls
 
-    def __init__(self, n: int, k: int) -> None:
+    def __init__(self, n: int, k: int, controlled: bool) -> None:
         wanted = min(2 * count_up_to(_MOST_ROWS, n, [k]), _MOST_ROWS - 1, _MOST_MEMBERS // k)
         rows = max(1 << wanted.bit_length(), _WINDOW)
         self.key, self.members = np.zeros(rows, np.int64), np.zeros((rows, k), np.uint32)
         self.plays, self.mean, self.squares, self.floor = np.zeros((4, rows))
+        self.controls = Controls(n, rows, controlled)
         self.notable = np.zeros(min(_NOTABLE, rows), np.uint32)
 
     @kernel
     def clear(self) -> None:
         self.bottom, self.top = math.inf, -math.inf
+        self.controls.clear()
         for row in range(len(self.key)):
             for place in range(self.members.shape[1] if self.key[row] else 0):
                 self.members[row, place] = 0  # rivals borrow arms from notable rows, which may be unused
@@ -83,18 +100,18 @@ class SetTable(Struct):
             self.key[row], self.plays[row], self.mean[row], self.squares[row] = self._key(arms), 0.0, 0.0, 0.0
             for place in range(self.members.shape[1]):
                 self.members[row, place] = arms[place]
+            if self.floor[row] > -math.inf:
+                self.floor[row] = -math.inf
+                self.rank(row)
         self.bottom, self.top = min(self.bottom, reward), max(self.top, reward)
         plays, step = self.plays[row] + 1.0, reward - self.mean[row]
         mean = self.mean[row] + step / plays
         self.plays[row], self.mean[row] = plays, mean
         self.squares[row] += step * (reward - mean)
-        margin = math.sqrt(2.0 * SURE * self.squares[row]) + SURE * (mean - self.bottom)
-        self.floor[row] = mean - margin / plays if plays > SURE else -math.inf
-        self._rank(row)
         return row
 
     @kernel
-    def _rank(self, row: int) -> None:
+    def rank(self, row: int) -> None:
         """Move the row to its place in `notable`, which is sorted by falling floor."""
         notable, floor, place = self.notable, self.floor, 0
         while place < len(notable) - 1 and notable[place] != row:
@@ -120,26 +137,41 @@ class SetTable(Struct):
         return -1
 
     @kernel
-    def compare(self, row: int, other: int) -> tuple[float, float]:
-        """Return how much less `row` has paid than `other`, and the variance of that gap.
+    def estimate(self, row: int, guess: float) -> tuple[float, float]:
+        """Return the set's mean reward and that mean's variance, given a `guess` at the variance of one reward."""
+        shift, squares, variance = self.controls.correct(row, self.members[row])
+        plays, squares = self.plays[row], max(self.squares[row] + squares, 0.0) + _GUESSED_PLAYS * guess
+        return self.mean[row] + shift, variance + squares / (plays * (plays + _GUESSED_PLAYS - 1.0))
 
-        The variance is padded as in Bernstein's inequality: a set that has shown none may hide a rare extreme reward.
+    @kernel
+    def compare(self, row: int, other: int) -> tuple[float, float]:
+        """Return how much less `row` has paid than `other`, and the variance of that gap. A new row's is boundless.
+
+        The variance is padded as in Bernstein's inequality, since a set may hide a rare extreme reward. It is no more
+        than the range of the rewards would allow if the two sets were equal.
         """
-        gap, plays = self.mean[other] - self.mean[row], self.plays
+        if row < 0:
+            return 0.0, 1e100
+        (mean, variance), (others, their_variance) = self.estimate(row, 0.0), self.estimate(other, 0.0)
+        gap, plays = others - mean, self.plays
         low, high = (row, other) if gap > 0.0 else (other, row)
-        variance = self.squares[low] / plays[low] ** 2 + self.squares[high] / plays[high] ** 2
         reach = (self.top - self.mean[low]) / plays[low] + (self.mean[high] - self.bottom) / plays[high]
         one_play = (self.top - self.bottom) / min(plays[low], plays[high])
-        return gap, variance + 0.5 * reach * (abs(gap) + 0.5 * one_play) + 1e-200
+        padded = variance + their_variance + 0.5 * reach * (abs(gap) + 0.5 * one_play)
+        between = min(max(max(mean, others) - abs(gap) / 3.0, self.bottom), self.top)
+        most = (self.top - between) * (between - self.bottom) * (1.0 / plays[low] + 1.0 / plays[high])
+        return gap, min(padded, most + 0.25 * one_play**2) + 1e-200
 
     def take_over(self, old: "SetTable", places: np.ndarray) -> None:
-        """Take over the sets whose arms all have a new index in `places`."""
-        for before in np.flatnonzero((old.plays > 0) & (places[old.members] >= 0).all(axis=1)):
-            row = self.add(places[old.members[before]].astype(np.uint32), old.mean[before])
-            for name in ("plays", "mean", "squares", "floor"):
-                getattr(self, name)[row] = getattr(old, name)[before]
-            self._rank(row)
+        """Take over the sets whose arms all have a new index in `places`. They have no floors until the next fit."""
+        before = np.flatnonzero((old.plays > 0) & (places[old.members] >= 0).all(axis=1))
+        before = before[np.argsort(old.plays[before], kind="stable")]  # a full window then keeps the most played
+        rows = []
+        for each in before:
+            rows.append(row := self.add(places[old.members[each]].astype(np.uint32), old.mean[each]))
+            self.plays[row], self.squares[row] = old.plays[each], old.squares[each]
         self.bottom, self.top = old.bottom, old.top
+        self.controls.take_over(old.controls, places, before, rows)
 
     def check(self, n: int, last: int) -> None:
         """Refuse a table from a file that kernels could not safely read. `last` is a row that is in use, or -1."""

@@ -5,24 +5,26 @@ from kmax_gym.compiled.struct import Struct, kernel
 from kmax_gym.engine.feedback import Feedback
 from kmax_gym.problem import Problem
 
-# A model's error, as a share of the usual gap between the leader and a rival.
+# A model's error, which scales the priors of `Residuals`.
 TRUSTED = 0.01
+ROUGH = 0.2  # a model that is only an approximation, of arms that are promised to be independent
 DOUBTED = 0.4
-ROUGH = 0.2
-_TIED = 5.0  # added if every round showed a tie
+_TIED = 12.0  # added if every round showed a tie
 
 
 class Trust(Struct):
-    """A model is doubted unless it is `trusted`, and more so while it is rough or while unknown ties mislead it.
+    """A model is doubted unless it is `trusted`, and more so while unknown ties mislead it.
 
     `ties` counts the rounds that repeated the last `value` with another `winner`, where any arm may win a tie.
     `misfit` is further error, for a reward under which correlation misleads a model more than under the max.
+    Only where the best outcome is paid does an arm's gain bound what it can change, so that the model `errs_by_gain`.
     """
 
     fields = ("ties", "value", "winner")
 
     trusted: bool
     misfit: float
+    errs_by_gain: bool
     counts_ties: bool
     ties: float
     value: float
@@ -30,6 +32,7 @@ class Trust(Struct):
 
     def __init__(self, problem: Problem, trusted: bool) -> None:
         self.trusted, self.counts_ties = trusted, problem.ties == "any" and not trusted
+        self.errs_by_gain = problem.reward_kind in ("max", "cascade")
 
     @kernel
     def _note(self, feedback: Feedback) -> None:
@@ -38,5 +41,5 @@ class Trust(Struct):
 
     @kernel
     def _error(self, model: Model) -> float:
-        error = ROUGH if model.is_rough() else TRUSTED if self.trusted else DOUBTED
+        error = DOUBTED if not self.trusted else ROUGH if model.is_rough() else TRUSTED
         return error + self.misfit + _TIED * self.ties / (model.t + 1.0)

@@ -12,6 +12,7 @@ from kmax_gym.engine.feedback import Feedback
 from kmax_gym.problem import Problem
 
 AGEING = 0.25
+_LUCKY_PLAYS = 100.0  # the audit replays a young set because it was lucky, so its rewards fall though nothing changes
 
 
 class Watch(Layer):
@@ -31,8 +32,8 @@ class Watch(Layer):
 
     def __init__(self, problem: Problem, model: Model) -> None:
         super().__init__(problem, model)
-        self.detector, self.plays = Detector(problem.n, problem.k), np.zeros(problem.n)
-        self.loss = np.zeros(problem.n)
+        self.detector = Detector(problem.n, problem.k, 1.0 if problem.independent else _LUCKY_PLAYS)
+        self.plays, self.loss = np.zeros((2, problem.n))
         own = ("plays", "loss", "restarts", "turn", "due", "model.t", *fields_of("detector", Detector.fields))
         vars(self)["remembered"] = (*own, *fields_of("model", model.remembered))
 

@@ -46,7 +46,9 @@ def _audit(problem: Problem, model: Model, trusted: bool) -> Audit:
     if not problem.at_most or problem.reward_model.monotone:
         return Audit(problem, model, trusted)
     widened = dataclasses.replace(problem, n=problem.n + problem.k)
-    return Audit(widened, WithBlanks(widened, model), trusted)
+    audit = Audit(widened, WithBlanks(widened, model), trusted)
+    audit.judge.rivals.weight *= problem.k  # the blanks are alike, so they make the rivals seem more than they are
+    return audit
 
 
 def _playable(problem: Problem, audit: Audit) -> Model:

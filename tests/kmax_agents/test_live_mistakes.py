@@ -90,13 +90,3 @@ def test_an_arm_that_always_loses_is_estimated_from_the_outcomes_that_it_showed(
     agent.save(tmp_path / "agent.npz")
     table = kmax_agents.load(tmp_path / "agent.npz").estimates()[["mean", "p", "value"]]
     np.testing.assert_allclose(table, [[40, 1, 40], [1475, 0.75, 300], [np.nan] * 3])
-
-
-def test_an_arm_that_is_long_down_keeps_its_estimate_and_shows_how_little_it_rests_on():
-    agent = live(feedback="semi-bandit", lower_is_better=True)
-    agent.warm_start([{"outcomes": {1: 40, 2: 300}}] * 64)
-    rest = [{"outcomes": {1: 40, 3: 500}}] * 1000
-    agent.warm_start(rest)
-    assert agent.estimates()["samples"][1] == pytest.approx(32, rel=0.05)
-    agent.warm_start(rest * 40)
-    np.testing.assert_allclose(agent.estimates().loc[1, ["mean", "p", "samples"]].astype(float), [300, 1, 1])

@@ -57,15 +57,19 @@ class Controls(Struct):
         self.all_squares, self.all_products = self.all_squares + square, self.all_products + product
 
     @kernel
-    def correct(self, row: int, arms: Indices) -> tuple[float, float, float]:
-        """Return what to add to the set's mean reward, to its sum of squares, and to the variance of that mean."""
+    def correct(self, row: int, arms: Indices, plays: float) -> tuple[float, float, float]:
+        """Return what to add to the set's mean reward, to its sum of squares, and to the variance of that mean.
+
+        A set gets no correction where the pooled slope would add more noise than it takes away.
+        """
         if not self.all_squares > 0.0:
             return 0.0, 0.0, 0.0
         slope, excess, doubt = self.all_products / self.all_squares, self.total[row], 0.0
         for arm in arms:
             excess -= self.usual[arm]
             doubt += self.spread[arm] / self.plays[arm] ** 2
-        return -slope * excess, slope * (slope * self.squares[row] - 2.0 * self.products[row]), slope * slope * doubt
+        squares, doubt = slope * (slope * self.squares[row] - 2.0 * self.products[row]), slope * slope * doubt
+        return (-slope * excess, squares, doubt) if squares + doubt * plays**2 < 0.0 else (0.0, 0.0, 0.0)
 
     def take_over(self, old: "Controls", places: np.ndarray, before: np.ndarray, rows: list[int]) -> None:
         """Take over the arms that have a new index in `places`, and the old rows `before` as `rows`."""

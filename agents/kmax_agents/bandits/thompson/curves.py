@@ -19,6 +19,7 @@ from kmax_gym.problem import Problem
 # The level's weights while an arm is cautious: on a curve whose points all rise together, and above its highest value.
 _SEEN_VALUES = 0.75
 _FURTHER_VALUE = 0.25
+_MISTAKEN_VALUE = 0.15  # a binary arm has a further value only if the one that it was credited with is not its own
 
 
 class CurveSampling(Model):
@@ -46,12 +47,14 @@ class CurveSampling(Model):
     last_played: Mask
     listed: Indices
     joint: Floats
+    further: float
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         n, k = problem.n, problem.k
         self.grid, self.reading, self.optimism = GridCounts(n), Reading(problem), Optimism(n, k)
         self.candidates, self.search = Candidates(problem), SwapSearch(n, k, EDGES)
+        self.further = _MISTAKEN_VALUE if problem.outcomes == "binary" else _FURTHER_VALUE
         self.survival, self.trials = np.zeros((2, n, EDGES + 1))
         self.estimated, self.last_played = np.zeros(n, np.int64), np.zeros(n, np.int8)
         self.listed, self.joint = np.zeros(n, np.uint32), np.zeros(EDGES)
@@ -105,7 +108,7 @@ class CurveSampling(Model):
         self.refresh(arm)
         shrink = plays / (plays + failures)
         seen = level * (1.0 - (1.0 - _SEEN_VALUES) * caution)
-        unseen = level * (1.0 - (1.0 - _FURTHER_VALUE) * caution if survival[0] > 0.0 else FIRST_VALUE)
+        unseen = level * (1.0 - (1.0 - self.further) * caution if survival[0] > 0.0 else FIRST_VALUE)
         for cell in range(cells):
             p = survival[cell] * shrink
             below[cell] = raised_miss(p, (seen if p > 0.0 else unseen) / (trials[cell] + failures), caution)

@@ -19,13 +19,14 @@ from kmax_gym.problem import Problem
 # A set's level grows with the rounds times its share. The rivals divide theirs, by how often each is drawn.
 PROPOSAL_SHARE = 4.0
 RIVAL_SHARE = 150.0
-COOLING = 0.16  # the weight of a level's logarithm at first
-STARVED = 1000.0  # a set that is this many times behind is owed nearly the whole of it
-UPSIDE = 0.5  # sets mostly disappoint, as copies do, so only this share of their own variance is reason to try them
-ARM_NOISE = 7.0  # one play's variance in an arm's estimated gain, in units of the gain times the reward's spread over k
+COOLING = 0.19  # the weight of a level's logarithm at first
+STARVED = 1000.0  # a set that is this many times behind is owed the whole of it, on its whole variance
+UPSIDE = 0.7  # sets mostly disappoint, as copies do, so only this share of their own variance is reason to try them
+ARM_NOISE = 12.0  # one play's variance in an arm's gain, in units of the gain times the reward's spread over k
+PATIENCE = 2500.0  # a rival has half its room in this round, since a short run gains little by finding the model wrong
 PRIZE = 0.033  # how much an unseen prize counts for a rival, where the model itself looks for such prizes
 # The check with no model: its share, and in units of the gain at stake, the gaps that it looks at and looks for.
-CHECK_SHARE = 1.4
+CHECK_SHARE = 1.0
 CHECK_REACH = 0.3
 CHECK_MARGIN = 0.25
 
@@ -132,8 +133,9 @@ class Judge(Struct):
         gap += kept * (claim - gap) - prize
         variance = UPSIDE * kept * variance + kept * kept * arms_variance
         behind = (PROPOSAL_SHARE if proposed else RIVAL_SHARE * share) * model.t * variance / residuals.noise
-        level = COOLING * math.log1p(behind) + 0.7 * math.log1p(behind / STARVED)
-        return gap <= 0.0 or gap * gap < 2.0 * level * variance + kept * kept * arm_room
+        level = COOLING * math.log1p(behind) + (1.0 / UPSIDE - COOLING) * math.log1p(behind / STARVED)
+        room = 2.0 * level * variance + kept * kept * arm_room
+        return gap <= 0.0 or gap * gap < room / (1.0 if proposed else 1.0 + PATIENCE / model.t)
 
     @kernel
     def _check_level(self, row: int, share: float, stake: float, claim: float) -> float:
@@ -142,7 +144,8 @@ class Judge(Struct):
         The plays that it takes to see such an error count as spent already, so no test starts that cannot end.
         """
         plays = (self.sets.plays[row] if row >= 0 else 0.0) + 1.0 + 5.0 * self.residuals.noise / stake**2
-        share *= CHECK_SHARE * self.trust._error(self.model) / (1.0 + (max(claim, 0.0) / (CHECK_REACH * stake)) ** 2)
+        far = max(claim, 0.0) / (CHECK_REACH * stake) if self.trust.errs_by_gain else 0.0
+        share *= CHECK_SHARE * self.trust._error(self.model) / (1.0 + far * far)
         return math.log(share * self.model.t / plays)
 
     @kernel
@@ -153,10 +156,11 @@ class Judge(Struct):
             plays = min(plays, self.arm_plays[arms[place]] + 1.0)
         fair_plays = model.t * model.k / model.n
         doubt = 1.0 if proposed else min(self.trust._error(model) / DOUBTED, 1.0)
-        nats = doubt * math.log(lag(doubt * fair_plays / plays)) / plays
+        level = doubt * math.log(lag(doubt * fair_plays / plays))
         prize = ceiling(sets.bottom, sets.top, fair_plays, self.most) - sets.mean[leader]
-        room = nats * ARM_NOISE * gain * math.sqrt(self.residuals.noise) / model.k
-        return room, nats * prize * (0.5 if proposed or model.is_rough() else PRIZE)
+        prize *= 0.5 if proposed or model.is_rough() else PRIZE
+        variance = ARM_NOISE * gain * math.sqrt(self.residuals.noise) / model.k / plays
+        return level * variance, level * prize / plays
 
     def carried(self, old: "Judge", source: np.ndarray) -> dict[str, object]:
         self.sets.take_over(old.sets, destinations(source, old.model.n))

@@ -12,8 +12,9 @@ from kmax_gym.compiled.jit import inline
 from kmax_gym.compiled.struct import Struct, kernel
 
 # The prior spreads of a set's and an arm's effect, in units of the model's error times a gain.
-SET_SPREAD = 0.42
+SET_SPREAD = 0.6
 ARM_SPREAD = 0.18
+_ROUGH_ARM_SPREAD = 0.5
 _ROUGH_GAIN = 1.5  # where the model's gains are no guide, each is this times the reward's spread, over k
 _LEAST_GAIN = 0.1  # as a share of the mean gain
 _FEWEST_PLAYS = 4.0  # of a leader
@@ -101,14 +102,15 @@ class Residuals(Struct):
         if model.is_rough() or not self.trust.errs_by_gain:
             least = _ROUGH_GAIN * math.sqrt(self.noise) / k
         else:
-            whole = model.expected(leader, k)
+            whole, most = model.expected(leader, k), 0.5 * (self.sets.top - self.sets.bottom)
             for place in range(k):
                 for other in range(k - 1):
                     self.rest[other] = leader[other + (other >= place)]
-                gain = self.gain[leader[place]] = abs(whole - model.expected(self.rest, k - 1))
+                gain = self.gain[leader[place]] = min(abs(whole - model.expected(self.rest, k - 1)), most)
                 total, least = total + gain, min(least, gain)
         self.bar = max(least, _LEAST_GAIN * total / k, 1e-50)
-        precision = 1.0 / (ARM_SPREAD * self.trust._error(model) * self.bar) ** 2
+        spread = _ROUGH_ARM_SPREAD if model.is_rough() else ARM_SPREAD
+        precision = 1.0 / (spread * self.trust._error(model) * self.bar) ** 2
         for arm in range(model.n):
             self.precision[arm] = precision
 

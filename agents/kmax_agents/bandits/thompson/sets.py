@@ -139,7 +139,7 @@ class SetTable(Struct):
     @kernel
     def estimate(self, row: int, guess: float) -> tuple[float, float]:
         """Return the set's mean reward and that mean's variance, given a `guess` at the variance of one reward."""
-        shift, squares, variance = self.controls.correct(row, self.members[row])
+        shift, squares, variance = self.controls.correct(row, self.members[row], self.plays[row])
         plays, squares = self.plays[row], max(self.squares[row] + squares, 0.0) + _GUESSED_PLAYS * guess
         return self.mean[row] + shift, variance + squares / (plays * (plays + _GUESSED_PLAYS - 1.0))
 

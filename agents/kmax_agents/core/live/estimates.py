@@ -50,16 +50,12 @@ def by_arm(columns: dict[str, Any], problem: Problem) -> dict[str, Any]:
 
 
 def with_shown(table: dict[str, Any], evidence: Evidence) -> dict[str, Any]:
-    """Where a table by arm rests on wins although every outcome was shown, put in the outcomes' own means.
-
-    They may fade faster than the policy's `plays`, so `samples` says how many outcomes they rest on.
-    """
+    """Where a table by arm rests on wins although every outcome was shown, put in the outcomes' own means."""
     count = evidence.shown.count
     if not count.any() or not {"wins", "mean"} <= set(table) or evidence.problem.outcomes == "binary":
         return table
     seen, total, paid = np.where(count > 0, count, np.nan), evidence.shown.total, evidence.paid.total
-    value = total / np.where(paid > 0, paid, np.nan)
-    return table | {"mean": total / seen, "p": paid / seen, "value": value, "samples": count}
+    return table | {"mean": total / seen, "p": paid / seen, "value": total / np.where(paid > 0, paid, np.nan)}
 
 
 def frame(columns: dict[str, Any], problem: Problem, roster: Roster, units: Units) -> "pd.DataFrame":

@@ -85,10 +85,10 @@ class Evidence(Witness):
             self.sets.means.add(self.sets.row_of(feedback.arms, feedback.size), reward)
         self.rounds += 1
         if self.fades and self.rounds % _FADE_EVERY == 0:
-            self.arms.fade(_KEPT, 0.0)
-            self.shown.fade(_KEPT_SHOWN, 1.0)
-            self.paid.fade(_KEPT_SHOWN, 1.0)
-            self.sets.means.fade(_KEPT, 0.0)
+            self.arms.fade(_KEPT)
+            self.shown.fade(_KEPT_SHOWN)
+            self.paid.fade(_KEPT_SHOWN)
+            self.sets.means.fade(_KEPT)
 
     def take_over(self, old: "Evidence", source: np.ndarray) -> None:
         """Copy what `old` holds of the arms that stay. Arm i was `source[i]` there, or is new at -1."""

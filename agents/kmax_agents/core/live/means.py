@@ -41,10 +41,9 @@ class Means(Struct):
         self.usual += 0.1 * (x - self.usual)
 
     @kernel
-    def fade(self, kept: float, least: float) -> None:
-        """Let the past count for `kept` of what it did, but take no row's count below `least`."""
+    def fade(self, kept: float) -> None:
         for row in range(len(self.count)):
-            share = min(max(kept, least / self.count[row]), 1.0) if self.count[row] > 1e-9 else 0.0
+            share = kept if self.count[row] > 1e-9 else 0.0
             self.count[row] *= share
             self.total[row] *= share
             self.squares[row] *= share

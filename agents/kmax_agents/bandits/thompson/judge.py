@@ -29,6 +29,7 @@ PRIZE = 0.033  # how much an unseen prize counts for a rival, where the model it
 CHECK_SHARE = 1.0
 CHECK_REACH = 0.3
 CHECK_MARGIN = 0.25
+_MOST_AHEAD = 8.0  # a proposal with this many times the leader's plays yields, or their gap would never be known
 
 
 class Judge(Struct):
@@ -101,6 +102,8 @@ class Judge(Struct):
             gap, noise = self.sets.compare(row, leader)
             if gap <= 0.0 or gap * gap < noise * math.log(lag(1.0 * self.model.t)):
                 return False
+        elif row >= 0 and self.sets.plays[row] > _MOST_AHEAD * self.sets.plays[leader]:
+            return True
         return not self.is_plausible(proposal, row, leader, True)
 
     @kernel

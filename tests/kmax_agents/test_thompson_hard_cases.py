@@ -16,7 +16,7 @@ CASES = {
     "many near 1": (Instance.binary([0.99] + [0.9] * 49, [1] * 50), 1, "ValueIndex", 30_000, 300),
     "hidden near 1": (Instance.binary([0.999] * 2 + [0.92] * 8, [1] * 10), 2, "ValueIndex", 30_000, 7),
     "narrow": (Instance.continuous([stats.uniform(0.9 + 0.01 * i, 0.02) for i in range(8)]), 1, "ValueIndex", 10**4, 8),
-    "rare prize": (Instance.categorical([[0.5], [0.4, 1]], [[1], [0.75, 0.25]]), 1, "ValueIndex", 10**5, 40),
+    "rare prize": (Instance.categorical([[0.5], [0.4, 1]], [[1], [0.75, 0.25]]), 1, "ValueIndex", 10**5, 10),
     "copies": (COPIES, 2, "ValueIndex", 50_000, 40),
     "copies, all seen": (COPIES, 2, "SemiBandit", 20_000, 40),
     "copies, blind": (COPIES, 2, "FullBandit", 20_000, 40),

@@ -19,7 +19,10 @@ STARVED = 1000.0  # a set that is this many times behind is owed the whole of it
 UPSIDE = 0.7  # sets mostly disappoint, as copies do, so only this share of their own variance is reason to try them
 ARM_NOISE = 12.0  # one play's variance in an arm's gain, in units of the gain times the reward's spread over k
 PATIENCE = 2500.0  # a rival has half its room in this round, since a short run gains little by finding the model wrong
-PRIZE = 0.033  # how much an unseen prize counts for a rival, where the model itself looks for such prizes
+# How much an unseen prize counts: as a rule, for a trusted model's proposal, and where the model itself looks for one.
+PRIZE = 0.5
+TRUSTED_PRIZE = 2.0
+RIVAL_PRIZE = 0.033
 # The check with no model: its share, and in units of the gain at stake, the gaps that it looks at and looks for.
 CHECK_SHARE = 1.0
 CHECK_REACH = 0.3
@@ -90,7 +93,10 @@ class Plausibility(Struct):
         doubt = 1.0 if proposed else min(self.trust._error(model) / DOUBTED, 1.0)
         level = doubt * math.log(lag(doubt * fair_plays / plays))
         prize = ceiling(sets.bottom, sets.top, fair_plays, self.most) - sets.mean[leader]
-        prize *= 0.5 if proposed or model.is_rough() else PRIZE
+        if proposed and self.trust.trusted:
+            prize *= TRUSTED_PRIZE
+        else:
+            prize *= PRIZE if proposed or model.is_rough() else RIVAL_PRIZE
         gain = stake - min(max(claim, 0.0), stake) * 2 / 3  # a third of the way from its estimate to what it needs
         variance = ARM_NOISE * gain * math.sqrt(self.residuals.noise) / model.k / plays
         return level * variance, level * prize / plays

@@ -85,7 +85,7 @@ class Audit(Layer):
     @kernel
     def discount(self, arm: int, kept: float) -> None:
         self.model.discount(arm, kept)
-        self.judge.pardon(arm)
+        self.judge.pardon(arm, kept)
 
     def carried(self, old: "Audit", source: np.ndarray) -> dict[str, Any]:
         return {"last": -1}

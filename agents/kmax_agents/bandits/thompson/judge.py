@@ -72,9 +72,9 @@ class Judge(Struct):
         return row
 
     @kernel
-    def pardon(self, arm: int) -> None:
+    def pardon(self, arm: int, kept: float) -> None:
         """Let proposals with this arm pass, since it may have changed, until one pays no more than the leader."""
-        self.pardoned[arm] = 1
+        self.pardoned[arm], self.arm_plays[arm] = 1, kept * self.arm_plays[arm]
 
     @kernel
     def refutes(self, proposal: Indices, leader: int) -> bool:

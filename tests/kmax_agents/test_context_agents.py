@@ -51,8 +51,9 @@ def play(agent, env, info, rounds):
 )
 def test_the_context_beats_any_fixed_set(name, feedback, keywords):
     env = make(feedback=feedback, strict=True, **keywords)
-    share = 0.75 if feedback == "full-bandit" else 0.5  # every fixed set is about as good as a random one
-    assert regret(name, env) < share * regret("random", env)
+    # Every fixed set is about as good as a random one. With the reward alone, one run's share varies by about 0.15.
+    share, seeds = (0.75, 40) if feedback == "full-bandit" else (0.5, 3)
+    assert regret(name, env, seeds) < share * regret("random", env, seeds)
 
 
 @pytest.mark.parametrize("name", AGENTS)

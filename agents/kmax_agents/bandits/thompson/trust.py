@@ -9,7 +9,7 @@ from kmax_gym.problem import Problem
 TRUSTED = 0.01
 ROUGH = 0.2  # a model that is only an approximation, of arms that are promised to be independent
 DOUBTED = 0.4
-_TIED = 12.0  # added if every round showed a tie
+_TIED = 30.0  # added if every round showed a tie
 
 
 class Trust(Struct):

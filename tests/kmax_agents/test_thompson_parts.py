@@ -78,7 +78,7 @@ def test_the_filter_equals_ridge_regression():
     design, rewards = np.column_stack([np.ones(50), rng.random((50, n)) < 0.4]), rng.random(50)
     for row, reward in zip(design, rewards, strict=True):
         arms = np.flatnonzero(row[1:]).astype(np.uint32)
-        posterior.add(arms, len(arms), reward, 1.0)
+        posterior.add(arms, len(arms), reward)
     prior = np.diag([3.0**-2] + [0.7**-2] * n)
     covariance = np.linalg.inv(prior + design.T @ design)
     np.testing.assert_allclose(posterior.mean, covariance @ (prior @ ([0] + [0.5] * n) + design.T @ rewards))

@@ -68,7 +68,7 @@ class LinearSampling(Model):
         for place in range(feedback.size):
             gross += self.costs[feedback.arms[place]]
             self.plays[feedback.arms[place]] += 1.0
-        self.posterior.add(feedback.arms, feedback.size, gross, 1.0)
+        self.posterior.add(feedback.arms, feedback.size, gross)
 
     @kernel
     def expected(self, arms: Indices, size: int) -> float:

@@ -68,9 +68,8 @@ class LinearPosterior(Struct):
         self.squares, self.rounds = self.prior_noise**2, 1.0
 
     @kernel
-    def add(self, arms: Indices, size: int, reward: float, noise: float) -> None:
-        """Take in a reward whose variance is `noise` times the usual."""
-        root, image, error, variance = self.root, self.image, reward, noise
+    def add(self, arms: Indices, size: int, reward: float) -> None:
+        root, image, error, variance = self.root, self.image, reward, 1.0
         for place in range(-1, size):
             weight = np.uint32(1 + self.rank[arms[place]] if place >= 0 else 0)
             error -= self.mean[weight]
@@ -82,13 +81,13 @@ class LinearPosterior(Struct):
         self.squares, self.rounds = self.squares + error * error / variance, self.rounds + 1.0
         for block in range(len(image)):
             if self.touched[block]:
-                self._update(block, error, variance, noise)
+                self._update(block, error, variance)
 
     @kernel
-    def _update(self, block: int, error: float, variance: float, noise: float) -> None:
+    def _update(self, block: int, error: float, variance: float) -> None:
         """To one block, the other blocks' uncertainty is noise."""
         image, width = self.image[block], len(self.draws)
-        shrink = 1.0 / (variance + math.sqrt(variance * max(variance - _dot(image, image), noise)))
+        shrink = 1.0 / (variance + math.sqrt(variance * max(variance - _dot(image, image), 1.0)))
         for weight in range(block * width, (block + 1) * width):
             gain = _dot(self.root[weight], image)
             self.mean[weight] += gain * error / variance

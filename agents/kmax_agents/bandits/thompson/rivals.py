@@ -34,7 +34,7 @@ class Rivals(Struct):
         while uniform(key, -swaps) < _ONE_MORE_SWAP:
             swaps += 1
         for swap in range(swaps):
-            u = uniform(key, 2 * swap) * (1.0 + (len(donor) > 0))
+            u = 2.0 * uniform(key, 2 * swap)
             new = int(u * len(self.marked)) if u < 1.0 else np.int64(donor[int((u - 1.0) * len(donor))])
             for arm in arms:
                 if arm == new:

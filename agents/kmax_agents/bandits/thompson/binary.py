@@ -72,7 +72,7 @@ class BinarySampling(Model):
         for slot in range(picture.n):
             arm, odds = unsigned(slot), usual_odds
             if few:
-                arm, odds = candidates.arms[slot], odds if slot < len(candidates.regulars) else self.span
+                arm, odds = candidates.arms[slot], self.span if candidates._visits(slot) else odds
                 self.present[slot] = available[arm]
             if available[arm]:
                 value, picture.below[slot] = self._sample(key, arm, odds, ceiling)

@@ -76,7 +76,7 @@ class CurveSampling(Model):
         for place in range(len(arms)):
             arm = self.listed[rows] = arms[place]
             if available[arm]:
-                self._raise(key, arm, self.span if few and place >= len(candidates.regulars) else usual_odds, rows)
+                self._raise(key, arm, self.span if few and candidates._visits(place) else usual_odds, rows)
                 search.taken[rows] = self.last_played[arm] and members < self.k
                 if search.taken[rows]:
                     search.members[members] = rows

@@ -13,13 +13,14 @@ from kmax_gym.tables.sources import read_frame
 FRAME = pd.DataFrame({"task": ["p", "q", "r"], "Café": [0.1 + 0.2, 1, 0], "007": [np.nan, 0.25, 0.5]})
 EXPECTED = Instance.replay(FRAME.iloc[:, 1:].fillna(0))
 CSV = FRAME.to_csv(index=False).encode()
+GZIPPED = gzip.compress(CSV, mtime=0)  # the bytes go into test ids, which parallel workers must agree on
 ARFF = "@relation r\n@attribute task string\n@attribute 'Café' real\n@attribute 007 numeric\n@data\n"
 
 
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("t.csv.gz", gzip.compress(CSV)),
+        ("t.csv.gz", GZIPPED),
         ("t.TSV.BZ2", bz2.compress(CSV.replace(b",", b"\t"))),
         ("t.xz", lzma.compress(CSV)),
         ("t.arff", ARFF + f"'p, 1%',{0.1 + 0.2},?\n% note\n{{0 q, 1 1, 2 0.25}}\nr,0,0.5\n%\n"),
@@ -62,9 +63,9 @@ def test_a_workbook_with_a_title_a_margin_and_several_sheets(tmp_path):
         ("t.jsonl", '{"a": 1}\n{"a": ', "JSON .* is not a table"),
         ("t.arff", ARFF + "p,1\n", "ARFF"),
         ("t.csv.gz", CSV, r"cannot be read as a \.gz"),
-        ("t.csv.gz", gzip.compress(CSV)[:-12], r"cannot be read as a \.gz"),
+        ("t.csv.gz", GZIPPED[:-12], r"cannot be read as a \.gz"),
         ("t.xlsx", CSV, r"cannot be read as a \.xlsx"),
-        ("t.csv", gzip.compress(CSV), "needs its usual suffix"),
+        ("t.csv", GZIPPED, "needs its usual suffix"),
     ],
 )
 def test_a_file_that_is_not_what_its_suffix_says(saved, name, content, message):

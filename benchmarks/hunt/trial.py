@@ -10,7 +10,7 @@ import numpy as np
 
 import kmax_agents
 from hunt.cases import Case
-from kmax_agents.core.running import Runner
+from kmax_agents.core.runner import Runner
 
 ROUNDS = 30_000
 FEEDBACK = ("FullBandit", "ValueIndex", "SemiBandit")  # from the poorest
@@ -50,10 +50,11 @@ class Trial:
         margin = 0.01 * self._rival(case, "random", 1) + 1e-6
         shares, poorer = {}, math.inf
         for feedback in FEEDBACK:
-            short, long = _regrets("thompson", case, feedback, seeds, 10 * ROUNDS if self.growth else ROUNDS)
+            short = mean_regret("thompson", case, feedback, seeds)
             shares[f"{feedback} against poorer feedback"] = short / (1.5 * poorer + margin)
             poorer = min(poorer, short)
             if self.growth:
+                long = mean_regret("thompson", case, feedback, seeds, 10 * ROUNDS)
                 shares[f"{feedback} growth"] = long / max(5 * short, math.sqrt(case.n * 10 * ROUNDS) / 2)
             if short > margin:  # else no rival could make it fail
                 for rival in self.rivals if feedback != "FullBandit" else ("set-ucb",):
@@ -61,23 +62,22 @@ class Trial:
         return Verdict(case, shares)
 
     def _rival(self, case: Case, agent: str, seeds: int) -> float:
+        """No rival reads more than value-index feedback, and `set-ucb` reads less, so one figure serves for all."""
         if agent == "set-ucb" and math.comb(case.n, case.k) > _MOST_SETS:
             agent, seeds = "random", 1
         key = f"{case.digest} {agent} {seeds}"
         if key not in self.known:
-            self.known[key] = _regrets(agent, case, "ValueIndex", seeds, ROUNDS)[0]
+            self.known[key] = mean_regret(agent, case, "ValueIndex", seeds)
             if self.cache:
                 with self.cache.open("a") as file:
                     print(json.dumps([key, self.known[key]]), file=file)
         return self.known[key]
 
 
-def _regrets(agent: str, case: Case, feedback: str, seeds: int, horizon: int) -> tuple[float, float]:
-    """Return the mean regret after `ROUNDS` and at the horizon, or infinities if the agent does not fit."""
+def mean_regret(agent: str, case: Case, feedback: str, seeds: int, horizon: int = ROUNDS) -> float:
+    """Return the mean regret of an episode, or infinity if the agent does not fit."""
     env = gym.make(f"KMax-{feedback}-v0", horizon=horizon, **case.keywords())
     if agent not in kmax_agents.fitting(env.unwrapped.problem):
-        return math.inf, math.inf
+        return math.inf
     runner = Runner(agent, env)
-    results = [runner.play(seed, shuffle=True) for seed in range(seeds)]
-    short, long = np.mean([np.interp([ROUNDS, horizon], each.rounds, each.curve) for each in results], axis=0)
-    return short, long
+    return float(np.mean([runner.play(seed, shuffle=True).regret for seed in range(seeds)]))

@@ -87,7 +87,7 @@ def test_contexts_of_noise_cost_thompson_little(feedback):
     rows = (rng.random((2000, 9)) < arms.p) * arms.v
     noisy, plain = (Instance.replay(rows, contexts=x) for x in (rng.normal(size=(2000, 5)), None))
     envs = [make(table, feedback, 3, horizon=2000) for table in (noisy, plain)]
-    with_noise, without = (np.median([kmax_agents.run("thompson", env, s).regret for s in range(24)]) for env in envs)
+    with_noise, without = (np.median([kmax_agents.run("thompson", env, s).regret for s in range(60)]) for env in envs)
     assert with_noise - 2000 * fixed_regret(plain, 3) < 1.3 * without
 
 

@@ -41,14 +41,16 @@ def mean_regret(table, k, feedback, rounds, seeds):
 
 
 def test_the_effects_are_those_of_generalised_least_squares():
-    policy = taught(hard_and_easy_rows(0), "value-index", 3000, 0)[0].policy
+    policy = taught(hard_and_easy_rows(0) + np.arange(5) / 1e5, "value-index", 3000, 0)[0].policy
     sets, fit = policy.judge.sets, policy.judge.residuals
-    fit.fit()
+    policy.judge.refit()
     rows = np.flatnonzero(sets.plays)
     misses = sets.mean[rows] - [policy.model.expected(sets.members[row].copy(), 2) for row in rows]
     features = np.column_stack([np.ones(len(rows)), np.eye(5)[sets.members[rows]].sum(axis=1)])
     weighted = features.T / fit.variance[rows]
-    precision = weighted @ features + np.diag([0] + [(residuals.ARM_SPREAD * DOUBTED * fit.bar) ** -2] * 5)
+    assert policy.judge.trust.ties == 0
+    prior = np.hypot(residuals.ARM_SPREAD * fit.stakes.bar, residuals.LEADER_SPREAD * fit.stakes.gain) * DOUBTED
+    precision = weighted @ features + np.diag([0, *prior**-2])
     effects = np.linalg.solve(precision, weighted @ misses)[1:]
     assert fit.effect == pytest.approx(effects, abs=0.05 * abs(effects).max())
     assert fit.precision == pytest.approx(precision.diagonal()[1:])
@@ -85,3 +87,32 @@ def test_sets_that_differ_by_far_less_than_the_noise_are_not_tested():
     table[:, :2] *= 0.5
     uniform = table.max(axis=1).mean() - np.mean([np.delete(table, arm, 1).max(axis=1).mean() for arm in range(8)])
     assert mean_regret(table, 7, "ValueIndex", 30_000, 10) <= 0.02 * 30_000 * uniform
+
+
+def test_an_arm_that_never_won_is_worth_the_lowest_reward_seen():
+    """Its curve is unknown below the rewards, and a guess of 0 there would dwarf every gap among values near 1."""
+    table = 0.99 + hard_and_easy_rows(3) / 100
+    table[:, :2] = 0.99
+    model = taught(table, "value-index", 500, 3)[0].policy.model
+    worth = [model.expected(np.array([arm], np.uint32), 1) for arm in range(5)]
+    assert 0 < max(worth) - min(worth) <= 0.01
+
+
+def live_regret(table, rounds, seed, **promises):
+    env = gym.make("KMax-ValueIndex-v0", instance=Instance.replay(table), k=2, horizon=rounds)
+    return kmax_agents.run(kmax_agents.make("thompson", n=table.shape[1], k=2, seed=seed, **promises), env, seed).regret
+
+
+def test_the_horizon_counts_only_for_stationary_arms():
+    table = hard_and_easy_rows(4, n=12)
+    changing, stationary = (
+        {live_regret(table, 3000, 0, stationary=promise, horizon=horizon) for horizon in (3000, 10**6)}
+        for promise in (False, True)
+    )
+    assert (len(changing), len(stationary)) == (1, 2)
+
+
+def test_the_audit_goes_on_past_the_horizon():
+    """Arms 0 and 1 are copies, and playing both would lose 6,000."""
+    table = np.array([[1, 1, 0]] * 7 + [[0, 0, 1]] * 3)
+    assert np.mean([live_regret(table, 20_000, seed, stationary=True, horizon=5) for seed in range(10)]) <= 40

@@ -117,7 +117,7 @@ def test_it_sees_through_copies_of_an_arm(reward, feedback):
     """Arms 0 and 1 pay together, and never with arm 2. Were they independent, they would be the best pair."""
     instance = Instance.replay([[1, 1, 0, 0], [0, 0, 0.4, 0]])
     setting = {"reward": reward, "feedback": feedback, "instance": instance, "k": 2}
-    assert regret("thompson", 8, **setting) < 0.1 * regret("random", 1, **setting)
+    assert regret("thompson", 40, **setting) < 0.1 * regret("random", 1, **setting)
 
 
 @pytest.mark.parametrize(("reward", "feedback"), [*SETTINGS[:3], (min, "semi-bandit"), (min, "full-bandit")])

@@ -6,6 +6,7 @@ import numpy as np
 
 from kmax_agents.bandits.thompson import version1
 from kmax_agents.bandits.thompson.candidates import Candidates
+from kmax_agents.bandits.thompson.caution import BinaryCaution
 from kmax_agents.bandits.thompson.model import Model, fields_of
 from kmax_agents.bandits.thompson.optimism import FIRST_VALUE, PRIOR_FAILURES, Optimism, raised_miss
 from kmax_agents.bandits.thompson.reading import Reading
@@ -17,21 +18,15 @@ from kmax_gym.engine.feedback import Feedback
 from kmax_gym.oracles.dp import DynamicProgramme
 from kmax_gym.problem import Problem
 
-_HIDDEN_CREDIT = 0.4  # while an arm is cautious, a play in which another arm hid it is this much of a trial
-_FIRST_PLAYS = 4
-
 
 class BinarySampling(Model):
     """Raises each arm's chance to pay by a random level, and plays the exact best set for those chances.
 
     `whole` is the oracle over all arms, and `part` the one over a round's candidates, of which `present` is the mask.
-    Caution is a guess that arms often fail, so `wariness` scales it down where they seldom lost in their first plays.
     """
 
     remembered = (
-        "first_wins",
-        "first_losses",
-        "wariness",
+        *fields_of("caution", BinaryCaution.fields),
         *fields_of("counts", CensoredCounts.fields),
         *fields_of("optimism", Optimism.fields),
         *fields_of("candidates", Candidates.fields),
@@ -40,25 +35,23 @@ class BinarySampling(Model):
     counts: CensoredCounts
     reading: Reading
     optimism: Optimism
+    caution: BinaryCaution
     candidates: Candidates
     whole: DynamicProgramme
     part: DynamicProgramme
     present: Mask
-    first_wins: float
-    first_losses: float
-    wariness: float
 
     def __init__(self, problem: Problem) -> None:
         n, k = problem.n, problem.k
         self.counts, self.reading = CensoredCounts(n, True), Reading(problem)
-        self.optimism, self.candidates = Optimism(n, k), Candidates(problem)
+        self.optimism, self.caution, self.candidates = Optimism(n, k), BinaryCaution(), Candidates(problem)
         self.present = np.zeros(len(self.candidates.arms) or 1, np.int8)
         self.whole, self.part = (DynamicProgramme(binary_arms(size), k) for size in (n, len(self.present)))
         super().__init__(problem, self.whole)
 
     @kernel
     def forget(self) -> None:
-        self.first_wins, self.first_losses, self.wariness = 0.0, 1.0, 1.0
+        self.caution._clear()
         self.counts.clear()
         self.optimism._clear()
         self.candidates.clear(self.priority)
@@ -87,13 +80,14 @@ class BinarySampling(Model):
         """Return the arm's value and its raised chance to pay nothing. An arm that has never won is worth `ceiling`."""
         counts, plays = self.counts, self.counts.plays[arm]
         level, caution = self.optimism._draw(key, arm, plays, self.t, odds)
-        caution *= self.wariness
+        caution *= self.caution.weight
         if counts.size[arm]:
             value, wins, trials = counts.value[arm, 0], counts.wins[arm, 0], counts.trials[arm, 0]
         else:
             bottom = min(self.optimism.bottom, 0.999 * ceiling)
             hidden = (counts.cover[arm] - bottom * plays) / (ceiling - bottom)
-            value, wins, trials = ceiling, 0.0, plays - (1.0 - _HIDDEN_CREDIT * caution) * hidden
+            value, wins, trials = ceiling, 0.0, plays - hidden
+            trials += caution * self.caution._trials(hidden, self.optimism.top)
             level *= FIRST_VALUE
         doubt = 1.0 / (max(trials, 1e-9) + PRIOR_FAILURES * caution)
         return value, raised_miss(min(wins * doubt, 1.0), level * doubt, caution)
@@ -103,12 +97,7 @@ class BinarySampling(Model):
         for place in range(feedback.size):
             x, won, tried = self.reading._of(feedback, place)
             arm = feedback.arms[place]
-            if self.counts.plays[arm] < _FIRST_PLAYS:
-                self.first_wins, self.first_losses = (
-                    self.first_wins + won,
-                    self.first_losses + (1.0 - won) * (x < self.optimism.top or x == 0.0),
-                )
-                self.wariness = min(3.0 * self.first_losses / (self.first_losses + self.first_wins), 1.0) ** 2
+            self.caution._note(self.counts.plays[arm], x, won, self.optimism.top)
             self.counts._observe(arm, x, won, tried)
             self.optimism._note(x)
         self.candidates.note(feedback)
@@ -153,4 +142,5 @@ class BinarySampling(Model):
         for name in CensoredCounts.fields:
             getattr(self.counts, name)[...] = getattr(counts, name)
         self.optimism.bottom, self.optimism.top = 0.0, counts.value[counts.size > 0, 0].max(initial=0.0)
+        self.caution.lowest = counts.value[counts.size > 0, 0].min(initial=self.optimism.top)
         self.candidates.adopt(counts.plays)

@@ -102,9 +102,12 @@ class BlindSampling(Model):
         if feedback.value <= 0.0:
             return
         owners, row, grid, total = self.owners, self.owners.note(feedback), self.curves.grid, 0.0
+        is_tied = True  # if so, the suspects keep their wins, since nobody has a better claim to them
+        for arm in owners.suspects[row, : owners.left[row]]:
+            is_tied &= not self.curves.last_played[arm]
         for place in range(np.int64(owners.left[row]) - 1, -1, -1):
             arm = owners.suspects[row, place]
-            self._credit(arm, edge, share, -owners.credit[row, place])
+            self._credit(arm, edge, share, 0.0 if is_tied else -owners.credit[row, place])
             if not self.curves.last_played[arm]:
                 owners._acquit(row, place)
         left = np.int64(owners.left[row])

@@ -6,6 +6,7 @@ import numpy as np
 
 from kmax_agents.bandits.thompson import version1
 from kmax_agents.bandits.thompson.candidates import Candidates
+from kmax_agents.bandits.thompson.caution import PrizeCaution
 from kmax_agents.bandits.thompson.grid import EDGES, GridCounts
 from kmax_agents.bandits.thompson.model import Model, fields_of
 from kmax_agents.bandits.thompson.optimism import FIRST_VALUE, PRIOR_FAILURES, Optimism, raised_miss
@@ -18,7 +19,7 @@ from kmax_gym.problem import Problem
 
 # The level's weights while an arm is cautious: on a curve whose points all rise together, and above its highest value.
 _SEEN_VALUES = 0.75
-_FURTHER_VALUE = 0.25
+_FURTHER_VALUE = 0.23
 _MISTAKEN_VALUE = 0.15  # a binary arm has a further value only if the one that it was credited with is not its own
 
 
@@ -33,12 +34,14 @@ class CurveSampling(Model):
         "last_played",
         *fields_of("grid", GridCounts.fields),
         *fields_of("optimism", Optimism.fields),
+        *fields_of("caution", PrizeCaution.fields),
         *fields_of("candidates", Candidates.fields),
     )
 
     grid: GridCounts
     reading: Reading
     optimism: Optimism
+    caution: PrizeCaution
     candidates: Candidates
     search: SwapSearch
     survival: FloatRows
@@ -47,14 +50,14 @@ class CurveSampling(Model):
     last_played: Mask
     listed: Indices
     joint: Floats
-    further: float
+    one_value: bool
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         n, k = problem.n, problem.k
         self.grid, self.reading, self.optimism = GridCounts(n), Reading(problem), Optimism(n, k)
         self.candidates, self.search = Candidates(problem), SwapSearch(n, k, EDGES)
-        self.further = _MISTAKEN_VALUE if problem.outcomes == "binary" else _FURTHER_VALUE
+        self.caution, self.one_value = PrizeCaution(), problem.outcomes == "binary"
         self.survival, self.trials = np.zeros((2, n, EDGES + 1))
         self.estimated, self.last_played = np.zeros(n, np.int64), np.zeros(n, np.int8)
         self.listed, self.joint = np.zeros(n, np.uint32), np.zeros(EDGES)
@@ -63,6 +66,7 @@ class CurveSampling(Model):
     def forget(self) -> None:
         self.grid.clear()
         self.optimism._clear()
+        self.caution._clear()
         self.candidates.clear(self.priority)
         for arm in range(self.n):
             self.last_played[arm] = 0
@@ -73,10 +77,11 @@ class CurveSampling(Model):
         few = candidates.gather(key, available)
         arms, rows, members = candidates.arms if few else self.priority, 0, 0
         usual_odds = self.optimism._odds() * self.span
+        doubt = 1.0 if self.one_value else self.caution._weight(self.optimism)
         for place in range(len(arms)):
             arm = self.listed[rows] = arms[place]
             if available[arm]:
-                self._raise(key, arm, self.span if few and candidates._visits(place) else usual_odds, rows)
+                self._raise(key, arm, self.span if few and candidates._visits(place) else usual_odds, doubt, rows)
                 search.taken[rows] = self.last_played[arm] and members < self.k
                 if search.taken[rows]:
                     search.members[members] = rows
@@ -95,7 +100,8 @@ class CurveSampling(Model):
         return self.k
 
     @kernel
-    def _raise(self, key: int, arm: int, odds: float, row: int) -> None:
+    def _raise(self, key: int, arm: int, odds: float, doubt: float, row: int) -> None:
+        """Write the arm's sample into a row of the search. `doubt` scales its caution toward higher values."""
         plays, cells = self.grid.plays[arm], self.grid.size
         level, caution = self.optimism._draw(key, arm, plays, self.t, odds)
         survival, trials, below = self.survival[arm, 1:], self.trials[arm, 1:], self.search.below[row]
@@ -106,9 +112,9 @@ class CurveSampling(Model):
                 below[cell] = miss
             return
         self.refresh(arm)
-        shrink = plays / (plays + failures)
-        seen = level * (1.0 - (1.0 - _SEEN_VALUES) * caution)
-        unseen = level * (1.0 - (1.0 - self.further) * caution if survival[0] > 0.0 else FIRST_VALUE)
+        shrink, further = plays / (plays + failures), _MISTAKEN_VALUE if self.one_value else _FURTHER_VALUE
+        seen = level * (1.0 - (1.0 - _SEEN_VALUES) * caution * doubt)
+        unseen = level * (1.0 - (1.0 - further) * caution * doubt if survival[0] > 0.0 else FIRST_VALUE)
         for cell in range(cells):
             p = survival[cell] * shrink
             below[cell] = raised_miss(p, (seen if p > 0.0 else unseen) / (trials[cell] + failures), caution)
@@ -140,6 +146,7 @@ class CurveSampling(Model):
             self.last_played[feedback.arms[place]] = 1
         self.candidates.note(feedback)
         self.optimism._note(feedback.value)
+        self.caution._note(feedback.value)
         return self.grid.admit(feedback.value)
 
     @kernel
@@ -157,7 +164,7 @@ class CurveSampling(Model):
             for edge in range(self.grid.size):
                 below[edge] *= 1.0 - self.survival[arms[place], edge]
         for edge in range(1, self.grid.size):
-            total += (edges[edge] - edges[edge - 1]) * (1.0 - below[edge])
+            total += (edges[edge] - max(edges[edge - 1], self.optimism.bottom)) * (1.0 - below[edge])
         return total
 
     @kernel

@@ -14,9 +14,9 @@ from kmax_gym.engine.feedback import Feedback
 from kmax_gym.oracles.top import Top
 from kmax_gym.problem import Problem
 
-# For the max reward: the prior spread of an arm's effect in units of the noise, and how much draws are cooled.
-_EFFECT_SPREAD = 0.07
-_TEMPERATURE = 0.7
+# For the max reward: the prior spread of a set's summed effects in units of the noise, and how much draws are cooled.
+_EFFECT_SPREAD = 0.12
+_TEMPERATURE = 0.62
 _OUTCOME_SPREAD = 0.3  # a guess at the standard deviation of a number in [0, 1]
 
 
@@ -41,7 +41,7 @@ class LinearSampling(Model):
         if is_sum:
             self.posterior = LinearPosterior(n, 0.5, 1 / math.sqrt(k), 0.0, _OUTCOME_SPREAD * math.sqrt(k))
         else:
-            self.posterior = LinearPosterior(n, 0.0, _EFFECT_SPREAD, 10.0, _OUTCOME_SPREAD)
+            self.posterior = LinearPosterior(n, 0.0, _EFFECT_SPREAD / math.sqrt(k), 10.0, _OUTCOME_SPREAD)
         self.plays = np.zeros(n)
         self.temperature = 1.0 if is_sum else _TEMPERATURE
 

@@ -9,7 +9,8 @@ from kmax_gym.compiled.struct import Struct, kernel
 from kmax_gym.engine.feedback import Feedback
 
 _VALUES_PER_ARM = 4
-_REPEATS = 8
+_MOST_VALUES_PER_ARM = 12  # with more, and over two suspects for each, too few values are ever traced to one arm
+_REPEATS = 7
 _MOST_SUSPECTS = 2**20
 
 
@@ -82,7 +83,8 @@ class Owners(Struct):
         Not before values have repeated: an arm that is trusted too early is always played, and so is never cleared.
         """
         unexplained = self.tied + max(self.novel - _VALUES_PER_ARM * self.n, 0)
-        return self.paid - self.novel >= _REPEATS and 3 * unexplained <= self.paid
+        is_crowded = self.suspects.shape[1] > 2 and self.novel > _MOST_VALUES_PER_ARM * self.n
+        return not is_crowded and self.paid - self.novel >= _REPEATS and 3 * unexplained <= self.paid
 
     def carried(self, old: "Owners", source: np.ndarray) -> dict[str, object]:
         """Keep the values that no removed arm is suspected of."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmax_gym.compiled.arrays import Floats, Indices, Mask
+from kmax_gym.compiled.arrays import Floats, Indices
 from kmax_gym.compiled.random import uniform
 from kmax_gym.compiled.struct import Struct, kernel
 
@@ -17,13 +17,13 @@ class Rivals(Struct):
 
     weight: Floats
     arms: Indices
-    marked: Mask
+    n: int
 
     def __init__(self, n: int, k: int) -> None:
         swaps = np.arange(1, min(k, n - k) + 1)
         steps = _ONE_MORE_SWAP * swaps**2 / ((k + 1 - swaps) * (n - k + 1 - swaps))
         self.weight = np.append(0.0, np.cumprod(steps) / _ONE_MORE_SWAP)
-        self.arms, self.marked = np.zeros(k, np.uint32), np.zeros(n, np.int8)
+        self.arms, self.n = np.zeros(k, np.uint32), n
 
     @kernel
     def draw(self, key: int, leader: Indices, donor: Indices) -> bool:
@@ -35,20 +35,9 @@ class Rivals(Struct):
             swaps += 1
         for swap in range(swaps):
             u = 2.0 * uniform(key, 2 * swap)
-            new = int(u * len(self.marked)) if u < 1.0 else np.int64(donor[int((u - 1.0) * len(donor))])
+            new = int(u * self.n) if u < 1.0 else np.int64(donor[int((u - 1.0) * len(donor))])
             for arm in arms:
                 if arm == new:
                     return False
             arms[int(uniform(key, 2 * swap + 1) * len(arms))] = new
         return True
-
-    @kernel
-    def weight_of(self, arms: Indices, leader: Indices) -> float:
-        swaps = 0
-        for arm in leader:
-            self.marked[arm] = 1
-        for place in range(len(leader)):
-            swaps += 1 - self.marked[arms[place]]
-        for arm in leader:
-            self.marked[arm] = 0
-        return self.weight[swaps]

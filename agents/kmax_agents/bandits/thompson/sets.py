@@ -17,6 +17,7 @@ _MOST_MEMBERS = 2**18
 _WINDOW = 16
 _NOTABLE = 64
 _GUESSED_PLAYS = 4.0
+FEWEST_PLAYS = 4.0  # of a leader
 
 
 class SetTable(Struct):
@@ -101,8 +102,7 @@ class SetTable(Struct):
             for place in range(self.members.shape[1]):
                 self.members[row, place] = arms[place]
             if self.floor[row] > -math.inf:
-                self.floor[row] = -math.inf
-                self.rank(row)
+                self.set_floor(row, -math.inf)
         self.bottom, self.top = min(self.bottom, reward), max(self.top, reward)
         plays, step = self.plays[row] + 1.0, reward - self.mean[row]
         mean = self.mean[row] + step / plays
@@ -111,9 +111,12 @@ class SetTable(Struct):
         return row
 
     @kernel
-    def rank(self, row: int) -> None:
-        """Move the row to its place in `notable`, which is sorted by falling floor."""
+    def set_floor(self, row: int, value: float) -> None:
+        """Give the row a floor, if it has the plays, and move it to its place in `notable`, where the floors fall."""
         notable, floor, place = self.notable, self.floor, 0
+        if value > -math.inf and self.plays[row] < FEWEST_PLAYS:
+            return
+        floor[row] = value
         while place < len(notable) - 1 and notable[place] != row:
             place += 1
         if notable[place] != row and floor[row] <= floor[notable[place]]:

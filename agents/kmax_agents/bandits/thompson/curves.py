@@ -19,8 +19,7 @@ from kmax_gym.problem import Problem
 
 # The level's weights while an arm is cautious: on a curve whose points all rise together, and above its highest value.
 _SEEN_VALUES = 0.75
-_FURTHER_VALUE = 0.23
-_MISTAKEN_VALUE = 0.15  # a binary arm has a further value only if the one that it was credited with is not its own
+_FURTHER_VALUE = 0.23  # a binary arm has a further value if the one that it was credited with is not its own
 
 
 class CurveSampling(Model):
@@ -112,9 +111,9 @@ class CurveSampling(Model):
                 below[cell] = miss
             return
         self.refresh(arm)
-        shrink, further = plays / (plays + failures), _MISTAKEN_VALUE if self.one_value else _FURTHER_VALUE
+        shrink = plays / (plays + failures)
         seen = level * (1.0 - (1.0 - _SEEN_VALUES) * caution * doubt)
-        unseen = level * (1.0 - (1.0 - further) * caution * doubt if survival[0] > 0.0 else FIRST_VALUE)
+        unseen = level * (1.0 - (1.0 - _FURTHER_VALUE) * caution * doubt if survival[0] > 0.0 else FIRST_VALUE)
         for cell in range(cells):
             p = survival[cell] * shrink
             below[cell] = raised_miss(p, (seen if p > 0.0 else unseen) / (trials[cell] + failures), caution)

@@ -16,6 +16,7 @@ DOUBT_KEPT = 0.07  # a cautious sample stops short of certainty by this share of
 # The ceiling lies this many ranges of the seen values above them, and more for each root of an arm's fair plays.
 CEILING_START = 3.4
 CEILING_GROWTH = 0.04
+CEILING_LIFTED = 8000.0  # after about this many fair plays it rises fast, so that no prize is too far above the rest
 
 
 class Optimism(Struct):
@@ -68,7 +69,8 @@ def ceiling(bottom: float, top: float, fair_plays: float, most: float) -> float:
     """Return the value that stands for those not yet seen: on the scale of the seen ones at first, and later `most`."""
     if top <= bottom:
         return most
-    return min(top + (top - bottom) * (CEILING_START + CEILING_GROWTH * math.sqrt(fair_plays)), most)
+    ranges = CEILING_START + CEILING_GROWTH * math.sqrt(fair_plays) + (fair_plays / CEILING_LIFTED) ** 2
+    return min(top + (top - bottom) * ranges, most)
 
 
 @inline

@@ -33,6 +33,8 @@ RIVAL_PRIZE = 0.015
 CHECK_SHARE = 0.25
 CHECK_REACH = 0.25
 CHECK_MARGIN = 0.25
+LOOK_SHARE = 0.005  # the share of the rounds that may go to a first play of each set that is one swap away
+LOOK_PLAYS = 8.0
 
 
 class Plausibility(Struct):
@@ -68,6 +70,8 @@ class Plausibility(Struct):
         opinion = model.expected(sets.members[leader], model.k) - model.expected(arms, model.k)
         claim += residuals.own[leader] + (min(opinion, 0.0) if proposed and model.is_rough() else opinion)
         gap, noise = sets.compare(row, leader)
+        if swaps == 1 and gap <= 0.0 and self._gets_a_look(row):
+            return True
         level = self._check_level(row, share * error, stake, claim)
         if level > 0.0 and gap + CHECK_MARGIN * stake < math.sqrt(2.0 * noise * level):
             return True
@@ -91,6 +95,15 @@ class Plausibility(Struct):
         return min(1.0 * (self.horizon - t), FORESIGHT * t) if t < self.horizon else 2.0 * t
 
     @kernel
+    def _gets_a_look(self, row: int) -> bool:
+        """However sure a doubted model is, a set one swap away is played for a while if it pays as much as the leader.
+
+        An arm that pays just when the others fail can look worthless everywhere else.
+        """
+        is_young = row < 0 or self.sets.plays[row] < LOOK_PLAYS
+        return is_young and not self.trust.trusted and LOOK_SHARE * self.rivals.weight[1] * self._to_come() > 1.0
+
+    @kernel
     def _check_level(self, row: int, share: float, stake: float, claim: float) -> float:
         """Return the level at which a set is judged by its rewards alone, in case the model is wrong by a whole gain.
 
@@ -109,7 +122,7 @@ class Plausibility(Struct):
         share = model.k / model.n
         doubt = 1.0 if proposed else min(self.trust._error(model) / DOUBTED, 1.0)
         level = doubt * math.log(lag(doubt * ARM_SHARE * share * self._to_come() / plays))
-        prize = ceiling(sets.bottom, sets.top, share * model.t, self.most) - sets.mean[leader]
+        prize = ceiling(sets.bottom, sets.top, share * max(model.t, self._to_come()), self.most) - sets.mean[leader]
         if proposed and self.trust.trusted:
             prize *= TRUSTED_PRIZE
         else:

@@ -15,7 +15,7 @@ from kmax_gym.engine.feedback import Feedback
 from kmax_gym.oracles.dp import DynamicProgramme
 from kmax_gym.problem import Problem
 
-_CAUTIOUS_LEVEL = 0.75  # the share of its level that a cautious arm gets
+_CAUTIOUS_LEVEL = 0.84  # the share of its level that a cautious arm gets
 
 
 class CascadeSampling(Model):

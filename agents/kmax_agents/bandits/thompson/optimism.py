@@ -9,7 +9,7 @@ from kmax_gym.compiled.struct import Struct, kernel
 
 LUCKY_PER_SLOT = 3  # of many arms, about this many times k get a random level in a round
 STARVED = 300.0  # an arm that is this many times behind its share of plays is owed the full level of KL-UCB+
-COOLED = 0.08  # caution takes this off the weight of a level's logarithm, which is otherwise a half
+COOLED = 0.085  # among many arms, caution takes this off the weight of a level's logarithm, which is a half
 PRIOR_FAILURES = 2.0
 FIRST_VALUE = 1.2  # the level's weight on unseen values, for an arm that has shown none
 DOUBT_KEPT = 0.07  # a cautious sample stops short of certainty by this share of the way, so the other slots matter
@@ -61,7 +61,7 @@ class Optimism(Struct):
         behind = t * self.share / (plays + 1.0)
         luck = max(odds / (1.0 - uniform(key, arm)), 1.0)
         caution = 1.0 / (1.0 + (behind * self.fading) ** 2)
-        return (0.5 - COOLED * caution) * math.log(lag(behind) * luck), caution
+        return (0.5 - COOLED * caution * (1.0 - self._odds())) * math.log(lag(behind) * luck), caution
 
 
 @inline

@@ -33,8 +33,8 @@ RIVAL_PRIZE = 0.015
 CHECK_SHARE = 0.25
 CHECK_REACH = 0.25
 CHECK_MARGIN = 0.25
-LOOK_SHARE = 0.005  # the share of the rounds that may go to a first play of each set that is one swap away
-LOOK_PLAYS = 8.0
+LOOK_SHARE = 0.1  # the sets one swap away get a look once they number less than this share of the leader's plays
+LOOK_PLAYS = 4.0
 
 
 class Plausibility(Struct):
@@ -70,7 +70,7 @@ class Plausibility(Struct):
         opinion = model.expected(sets.members[leader], model.k) - model.expected(arms, model.k)
         claim += residuals.own[leader] + (min(opinion, 0.0) if proposed and model.is_rough() else opinion)
         gap, noise = sets.compare(row, leader)
-        if swaps == 1 and gap <= 0.0 and self._gets_a_look(row):
+        if swaps == 1 and gap <= 0.0 and self._gets_a_look(row, leader):
             return True
         level = self._check_level(row, share * error, stake, claim)
         if level > 0.0 and gap + CHECK_MARGIN * stake < math.sqrt(2.0 * noise * level):
@@ -95,13 +95,14 @@ class Plausibility(Struct):
         return min(1.0 * (self.horizon - t), FORESIGHT * t) if t < self.horizon else 2.0 * t
 
     @kernel
-    def _gets_a_look(self, row: int) -> bool:
+    def _gets_a_look(self, row: int, leader: int) -> bool:
         """However sure a doubted model is, a set one swap away is played for a while if it pays as much as the leader.
 
         An arm that pays just when the others fail can look worthless everywhere else.
         """
         is_young = row < 0 or self.sets.plays[row] < LOOK_PLAYS
-        return is_young and not self.trust.trusted and LOOK_SHARE * self.rivals.weight[1] * self._to_come() > 1.0
+        is_settled = LOOK_SHARE * self.rivals.weight[1] * self.sets.plays[leader] > 1.0
+        return is_young and is_settled and not self.trust.trusted
 
     @kernel
     def _check_level(self, row: int, share: float, stake: float, claim: float) -> float:

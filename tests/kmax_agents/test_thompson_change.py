@@ -29,8 +29,8 @@ def unpromised_regret(seeds, **keywords):
 
 @pytest.mark.parametrize("feedback", ["ValueIndex", "SemiBandit", "FullBandit"])
 def test_a_switch_costs_little_more_than_a_restart(feedback):
-    restarted = 5 * regret("thompson", 40, feedback, horizon=4000, **BINARY)
-    ours = regret("thompson", 10, feedback, change="switching(every=4000)", horizon=20_000, **BINARY)
+    restarted = 5 * regret("thompson", 200, feedback, horizon=4000, **BINARY)
+    ours = regret("thompson", 40, feedback, change="switching(every=4000)", horizon=20_000, **BINARY)
     assert ours <= (2 if feedback == "ValueIndex" else 4) * restarted
 
 

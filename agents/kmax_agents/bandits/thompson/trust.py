@@ -10,7 +10,7 @@ TRUSTED = 0.01
 ROUGH = 0.24  # a model that is only an approximation, of arms that are promised to be independent
 DOUBTED = 0.4
 # The error that is added if every round shows a tie. Even a known order misleads, where the arms are correlated.
-_UNKNOWN_TIES = 10.0
+_UNKNOWN_TIES = 20.0
 _KNOWN_TIES = 0.5
 _TIE_BIAS = 8.0  # ties favour arms and not sets, so they add this many times more to the error in an arm's effect
 _SAY = 1.1

@@ -142,7 +142,8 @@ def test_continuous_outcomes_go_on_a_grid_of_bounded_size(name):
 
 
 @pytest.mark.parametrize("name", STORED)
-def test_version_1_samples_go_on_like_the_agent_that_wrote_them(name):
+def test_version_1_samples_go_on_like_the_agent_that_wrote_them(name, monkeypatch):
+    monkeypatch.setattr("kmax_agents.bandits.thompson.linear._EFFECT_SPREAD", 0.07 * 2**0.5)  # 0.1.0's prior at k = 2
     stored = kmax_agents.load(SAMPLES / f"agent-v1-{name}.npz")
     promises = {"ties": "index", "independent": True, "stationary": True}
     fresh = live(name.partition("+")[0], **promises, **STORED[name]).warm_start(LOG)

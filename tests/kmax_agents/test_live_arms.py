@@ -59,14 +59,18 @@ def test_what_was_learnt_stays_and_a_better_newcomer_takes_over(name, options, t
 
 @pytest.mark.parametrize("options", [{}, PROMISED | {"outcomes": "binary"}, {"feedback": "full-bandit"}])
 def test_thompson_grows_to_many_arms_and_shrinks_again(options):
-    agent, rng = kmax_agents.make("thompson", names=[800, 700, 1], k=2, seed=0, **options), np.random.default_rng(0)
-    play(agent, 300, rng)
-    for first in (2, 60, 118):
-        agent.add_arms(range(first, first + 58))
-        play(agent, 100, rng)
-    agent.remove_arms(range(1, 174))
-    assert agent.estimates()["mean"][:2].tolist() == pytest.approx([0.64, 0.56], abs=0.06)
-    assert sum(pick == [800, 700] for pick in play(agent, 600, rng)[-200:]) > 170
+    means = []
+    for seed in range(5):
+        agent = kmax_agents.make("thompson", names=[800, 700, 1], k=2, seed=seed, **options)
+        rng = np.random.default_rng(seed)
+        play(agent, 300, rng)
+        for first in (2, 60, 118):
+            agent.add_arms(range(first, first + 58))
+            play(agent, 100, rng)
+        agent.remove_arms(range(1, 174))
+        means.append(agent.estimates()["mean"][:2].tolist())
+        assert sum(pick == [800, 700] for pick in play(agent, 600, rng)[-200:]) > 170
+    assert np.median(means, axis=0) == pytest.approx([0.64, 0.56], abs=0.06)
 
 
 @pytest.mark.parametrize("name", ["dart", "set-ucb", "cucb-window"])
